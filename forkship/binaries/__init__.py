@@ -2,14 +2,50 @@
 
 from pathlib import Path
 
-from forkship.binaries.elf import read_elf
-from forkship.binaries.facts import Binary, Import, UnreadableBinary
-from forkship.binaries.region import Region
+from forkship.binaries.embedded import with_gpu_code
+from forkship.binaries.facts import (
+    Binary,
+    Fatbin,
+    FatbinEntry,
+    FeatureUse,
+    Import,
+    InstructionScan,
+    Kernel,
+    MetalFunction,
+    Metallib,
+    MetalSource,
+    UnreadableBinary,
+)
+from forkship.binaries.features import CPU_FEATURES
+from forkship.binaries.formats import map_images
+from forkship.binaries.instructions import scan_image
 
-__all__ = ["Binary", "Import", "UnreadableBinary", "read_binaries"]
+__all__ = [
+    "CPU_FEATURES",
+    "Binary",
+    "Fatbin",
+    "FatbinEntry",
+    "FeatureUse",
+    "Import",
+    "InstructionScan",
+    "Kernel",
+    "MetalFunction",
+    "MetalSource",
+    "Metallib",
+    "UnreadableBinary",
+    "read_binaries",
+    "scan_instructions",
+]
 
 
 def read_binaries(file: Path, name: str) -> list[Binary]:
-    with file.open("rb") as stream:
-        region = Region.whole(stream)
-        return [read_elf(region, name).binary] if region.peek(0, 4) == b"\x7fELF" else []
+    """Each binary, slice or archive member in `file`, with `name` as its path; none for any other file.
+
+    Raises `UnreadableBinary` if the file is truncated or inconsistent.
+    """
+    return map_images(file, name, with_gpu_code)
+
+
+def scan_instructions(file: Path, name: str) -> list[InstructionScan]:
+    """The CPU features that each entry of `read_binaries` uses, in the same order. Disassembles all code."""
+    return map_images(file, name, scan_image)

@@ -10,7 +10,7 @@ from forkship.binaries import elf_tables as tables
 from forkship.binaries.elf_dynamic import Dynamic
 from forkship.binaries.elf_tables import ElfFile
 from forkship.binaries.facts import Binary, UnreadableBinary
-from forkship.binaries.image import Global, Image, Label, Section, with_object_symbols
+from forkship.binaries.image import Global, Image, Label, Section, labels_at, with_object_symbols
 from forkship.binaries.region import Region
 
 KINDS = {1: "object", 2: "executable", 3: "library", 4: "debug"}
@@ -20,6 +20,8 @@ OTHER_SYSTEMS = {2: "netbsd", 6: "solaris", 9: "freebsd", 12: "openbsd"}
 EXECUTABLE_STACK_BY_DEFAULT = ("x86", "x86_64", "arm")
 SHF_ALLOC, SHF_EXECINSTR, SHF_GROUP = 2, 4, 0x200
 PF_X = 1
+SYMBOL_HOLDS = {tables.STT_OBJECT: "data", tables.STT_FUNC: "function", tables.STT_GNU_IFUNC: "function"}
+USUAL_UNWIND_ENCODINGS = b"\x01\x1b\x03\x3b"  # 32-bit offsets from the index
 NT_ANDROID_IDENT, NT_GNU_BUILD_ID = 1, 3
 
 
@@ -138,9 +140,29 @@ def _sections(elf: ElfFile) -> Iterator[Section]:
 
 
 def _labels(elf: ElfFile, dynamic: Dynamic | None, sections: list[Section]) -> Iterator[Label]:
-    by_number = {section.number: section for section in sections}
     stripped = elf.section(tables.SHT_SYMTAB) is None
-    for symbol in dynamic.symbols() if dynamic and stripped else elf.symbols():
-        if symbol.name and (section := by_number.get(symbol.section)):
-            offset = symbol.value - section.address
-            yield Label(section.number, offset, symbol.size, symbol.name, symbol.type != tables.STT_OBJECT)
+    symbols = dynamic.symbols() if dynamic and stripped else elf.symbols()
+    by_number = {section.number: section for section in sections}
+    for symbol in symbols:
+        name, holds = symbol.name or None, SYMBOL_HOLDS.get(symbol.type, "unknown")
+        if symbol.name.startswith(("$d", "$x")):  # how Arm assemblers mark data and code
+            name, holds = None, "data" if symbol.name[1] == "d" else "unknown"
+        elif not name or symbol.section == tables.SHN_UNDEF:
+            continue
+        if not elf.sections:
+            yield from labels_at(sections, [(symbol.value, symbol.size, name)], holds)
+        elif section := by_number.get(symbol.section):
+            yield Label(section.number, symbol.value - section.address, symbol.size, name, holds)
+    if stripped:
+        yield from labels_at(sections, _unwound_functions(elf))
+
+
+def _unwound_functions(elf: ElfFile) -> Iterator[tuple[int, int, None]]:
+    """The address of each function in the unwinder's index, which stripping leaves."""
+    index = elf.segment(tables.PT_GNU_EH_FRAME)
+    if index is None or index.content.peek(0, 4) != USUAL_UNWIND_ENCODINGS:
+        return
+    what = "the unwind index"
+    (count,) = index.content.unpack(elf.layout("I"), 8, what)
+    for start, _ in index.content.table(elf.layout("ii"), 12, count, what):
+        yield index.address + start, 0, None

@@ -24,7 +24,7 @@ class Dynamic:
         self._elf = elf
         rows = content.rows(elf.layout("WW"), "the dynamic table")
         self._entries = list(takewhile(lambda entry: entry[0] != 0, rows))
-        self._tags: dict[int, int] = {tag: value for tag, value in self._entries}
+        self._tags: dict[int, int] = dict(self._entries)
         self._names = StringTable(self._table(DT_STRTAB, self._tags.get(DT_STRSZ, 0), "the dynamic names"))
 
     def _from(self, tag: int, what: str) -> Region:

@@ -50,6 +50,7 @@ class MetalSource(Struct, frozen=True, kw_only=True):
     sha256: str
     kernels: tuple[str, ...]
     local_includes: tuple[str, ...]  # active `#include "..."`, which cannot resolve at run time
+    conditional_includes: tuple[str, ...]  # those under a condition that the host decides at run time
     placeholders: tuple[str, ...]  # markers that the embedding step should have replaced
 
 

@@ -1,6 +1,7 @@
 """What the ELF, Mach-O and COFF readers have in common: facts, and where the code and data lie."""
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -26,7 +27,7 @@ class Label(NamedTuple):
     offset: int
     size: int  # 0 when unknown
     name: str | None
-    is_code: bool = True  # False for data, such as a table between two functions
+    holds: str = "function"  # or data, or unknown
 
 
 class Image(Struct, frozen=True):
@@ -42,6 +43,18 @@ class Global(NamedTuple):
     defined: bool
     weak: bool
     visible: bool = True
+
+
+def labels_at(
+    sections: Iterable[Section], places: Iterable[tuple[int, int, str | None]], holds: str = "function"
+) -> Iterator[Label]:
+    """Labels for things given by address, size and name."""
+    ordered = sorted((s for s in sections if s.content.size), key=lambda section: section.address)
+    addresses = [section.address for section in ordered]
+    for address, size, name in places:
+        if index := bisect_right(addresses, address):
+            section = ordered[index - 1]
+            yield Label(section.number, address - section.address, size, name, holds)
 
 
 def with_object_symbols(binary: Binary, symbols: Iterable[Global]) -> Binary:

@@ -94,9 +94,11 @@ class Region:
 
 
 class StringTable:
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: Region, other_terminator: bytes = b"") -> None:
         self._region = region
         self._data = region.all()
+        if other_terminator:
+            self._data = self._data.replace(other_terminator, bytes(len(other_terminator)))
 
     def __getitem__(self, offset: int) -> str:
         end = self._data.find(b"\0", offset)
