@@ -17,8 +17,11 @@ ROW_FEATURES = [(), *(() if names == "base" else tuple(names.split(",")) for nam
 NEEDS_A_FEATURE = np.array([bool(features) for features in ROW_FEATURES])
 UNALLOCATED = ("...0001.", "...0011.", "0..0000.")
 UDF = "00000000 00000000"  # also padding
-EXITS = (".00101..", "1101011.", "11010100 001")  # branches, calls and returns; BRK
+# Branches and calls within 8 MB, the same through a register, and BRK: words that data rarely resembles.
+EXITS = (".0010100 000", ".0010111 111", "1101011. 0..11111 0000", "11010100 001")
 LOAD_LITERAL = "..011.00"
+ADR = "0..10000"
+LOAD = "....1.0."
 # The runtime's atomic helpers test a flag in x16 (LDRB, CBZ) and only then run an LSE instruction.
 ATOMICS_GUARD = ("00111001 01...... ......10 00010000", "00110100 ........ ........ ...10000")
 DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
@@ -57,6 +60,7 @@ def scan_arm64(data: bytes, address: int, spans: list[Span]) -> Iterator[tuple[S
         & np.isin(rows[2:], [row for row, features in enumerate(ROW_FEATURES) if features == ("lse",)])
     )
     senseless = _matches(words, *UNALLOCATED) & ~_matches(words, UDF) & ~literal
+    senseless[_table_starts(words)] = True
     exits = _matches(words, *EXITS)
     for span in spans:
         inside = slice((span.start - skew + 3) // 4, max(0, span.end - skew) // 4)
@@ -71,12 +75,25 @@ def scan_arm64(data: bytes, address: int, spans: list[Span]) -> Iterator[tuple[S
                 yield span, Use(feature, count, at, _text(int(words[index]), at))
 
 
+def _distance(word: int) -> int:
+    """How many words away an ADR or a literal load points."""
+    return (word >> 5 & 0x3FFFF) - (word >> 5 & 0x40000)
+
+
+def _table_starts(words: Words) -> list[int]:
+    """Places whose address the code takes and then loads from, as MSVC does for a jump table."""
+    is_base_of_next = _matches(words[1:], LOAD) & (words[1:] >> 5 & 31 == words[:-1] & 31)
+    takers = np.flatnonzero(_matches(words[:-1], ADR) & is_base_of_next).tolist()
+    targets = [index + distance for index in takers if (distance := _distance(int(words[index])))]
+    return [target for target in targets if 0 <= target < len(words)]
+
+
 def _literals(words: Words) -> NDArray[np.bool_]:
     """The constants that the code loads from within itself."""
     literal = np.zeros(len(words), np.bool_)
     for index in np.flatnonzero(_matches(words, LOAD_LITERAL)).tolist():
         word = int(words[index])
-        distance = (word >> 5 & 0x3FFFF) - (word >> 5 & 0x40000)
+        distance = _distance(word)
         is_vector = word >> 26 & 1
         size = ((1, 2, 1, 0), (1, 2, 4, 0))[is_vector][word >> 30]
         if index + distance >= 0:

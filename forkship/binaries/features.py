@@ -15,7 +15,7 @@ X86_NAMES = """
 """
 ARM64_NAMES = """
     crc aes sha2 sha3 sm4 lse lse128 lor rdm rcpc rcpc2 rcpc3 fp16 fp16fml dotprod i8mm bf16
-    fcma jscvt frintts flagm pauth memtag mops cssc sb sve sve2 sme sme2
+    fcma jscvt frintts flagm pauth memtag mops cssc sb hbc fp8 lut faminmax sve sve2 sme sme2
 """
 
 # What a scan can report for each architecture, beyond x86-64 with SSE2 and ARMv8.0 with NEON.

@@ -15,6 +15,7 @@ from forkship.binaries.region import Region
 
 SIGNATURE = b"PE\0\0"
 FILE_DLL = 0x2000
+UNWIND_CONTINUES = 0x20
 EXPORTS, IMPORTS, EXCEPTIONS, CERTIFICATES, DELAY_IMPORTS = 0, 1, 3, 4, 13
 
 
@@ -127,6 +128,13 @@ class PeFile:
             return []
         address, size = self._places[EXCEPTIONS]
         table = self._at(address, "the exception table").part(0, size, "the exception table")
-        if arch == "x86_64":
-            return [(start, end - start, None) for start, end in table.rows("<II4x", table.what)]
-        return [(start, 0, None) for (start,) in table.rows("<I4x", table.what)]
+        if arch != "x86_64":
+            return [(start, 0, None) for (start,) in table.rows("<I4x", table.what)]
+        functions: list[tuple[int, int, None]] = []
+        for start, end, details in table.rows("<III", table.what):
+            # MSVC lists further parts of a function, and a part may be nothing but a jump table.
+            if not self._at(details, "unwind data").unpack("B", 0, "unwind data")[0] & UNWIND_CONTINUES:
+                functions.append((start, end - start, None))
+            elif functions and functions[-1][0] + functions[-1][1] == start:
+                functions[-1] = (functions[-1][0], end - functions[-1][0], None)
+        return functions
