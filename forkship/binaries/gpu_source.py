@@ -1,10 +1,11 @@
-"""Kernel definitions in Metal and OpenCL text. Macros are not expanded: the host defines some at run time."""
+"""Kernel definitions in Metal and OpenCL text. A condition that the host decides counts both ways."""
 
 import hashlib
 import re
 from collections.abc import Iterator
 
 from forkship.binaries.facts import MetalSource, sorted_names
+from forkship.binaries.macros import without_directives
 from forkship.binaries.region import decode
 
 # Each alternative also ends where the line or text does, so that an unclosed one is scanned only once.
@@ -99,16 +100,15 @@ def _lines(text: bytes) -> Iterator[tuple[str, bool]]:
 
 
 def _kernels(lines: list[str]) -> tuple[str, ...]:
-    code = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
     names = []
-    for statement, end in STATEMENT.findall(code):
+    for statement, end in STATEMENT.findall(without_directives(lines)):
         if "kernel" not in statement and "host_name" not in statement:
             continue
-        keyword = KERNEL.search(statement)
         if host_name := HOST_NAME.search(statement):
             if end == "{" or re.search(r"\btemplate\b", statement):
                 names.append(re.sub(r'[\s"]', "", host_name[1]))
-        elif keyword and end == "{" and not TEMPLATE.search(statement):  # a template has no entry point
-            function = FUNCTION.search(ATTRIBUTE.sub(" ", statement[keyword.end() :]))
-            names += [function[1]] if function else []
+        elif end == "{" and not TEMPLATE.search(statement):  # a template has no entry point
+            for signature in KERNEL.split(statement)[1:]:  # several, where `#if` chooses among them
+                function = FUNCTION.search(ATTRIBUTE.sub(" ", signature))
+                names += [function[1]] if function else []
     return sorted_names(names)

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from iced_x86 import Code, Decoder, FlowControl, Formatter, FormatterSyntax, Instruction, OpKind
 
-from forkship.binaries.spans import Span, Use, convincing_runs
+from forkship.binaries.spans import LONGEST_SPAN, Span, Use, convincing_runs
 from forkship.binaries.x86_features import features_of, is_senseless
 
 CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
@@ -67,6 +67,8 @@ def _without_data(code: bytes, start: int, is_entry: bool) -> list[Instruction]:
     if not senseless:
         return swept
     exits = [index for index, instruction in enumerate(swept) if instruction.flow_control not in GOES_ON]
+    if len(code) == LONGEST_SPAN:  # cut short for its length, perhaps within the last instruction
+        exits = sorted([*exits, len(swept) - 2])
     real = {
         swept[index].ip: swept[index]
         for run in convincing_runs(len(swept), senseless, exits, is_entry)

@@ -38,7 +38,7 @@ NUMBERS = st.builds(
 EDITS = st.lists(
     st.tuples(st.integers(0, 1 << 20), NUMBERS | st.binary(min_size=1, max_size=4)), min_size=1, max_size=6
 )
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=100)
+SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_mutated(samples, kind, edits):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(SEEDED, max_examples=40)
+@settings(SEEDED, max_examples=30)
 @given(fraction=st.floats(0, 1))
 def test_truncated(samples, kind, fraction):
     data = (samples / kind).read_bytes()

@@ -19,6 +19,8 @@ kernel void plain(device float *x [[buffer(0)]], uint i [[thread_position_in_gri
 template <typename T> kernel void generic(device T *x) {}
 typedef decltype(generic<float>) generic_t;
 template [[host_name("generic_" "f32")]] kernel generic_t generic<float>;
+#define INSTANCE(T) template [[host_name("generic_" #T)]] kernel generic_t generic<T>;
+INSTANCE(half)
 #if 0
 kernel void disabled(device float *x) {}
 #elif defined(HAS_BF16)
@@ -61,7 +63,7 @@ def test_embedded_metallib_keeps_its_own_platform(tmp_path, section, padding):
 @pytest.mark.parametrize("section", [SECTION, "__TEXT,__const"])
 def test_embedded_source_is_never_compiled(tmp_path, section):
     binary = embedded(tmp_path, section, SOURCE)
-    names = ("attributed", "generic_bf16", "generic_f32", "plain", "renamed")
+    names = ("attributed", "generic_bf16", "generic_f32", "generic_half", "plain", "renamed")
     assert binary.kernels == tuple(Kernel(name, "metal", compiled=False) for name in names)
     assert binary.metallibs == ()
 
