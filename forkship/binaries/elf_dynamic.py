@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from forkship.binaries.elf_tables import SHN_ABS, SHN_UNDEF, SHT_DYNSYM, STB_WEAK, ElfFile, Symbol
+from forkship.binaries.elf_tables import SHN_ABS, SHN_UNDEF, SHT_DYNSYM, STB_GNU_UNIQUE, STB_WEAK, ElfFile, Symbol
 from forkship.binaries.facts import Binary, Import, UnreadableBinary, sorted_names
 from forkship.binaries.region import Region, StringTable
 
@@ -112,7 +112,7 @@ class Dynamic:
             needs_by_library.setdefault(needed, []).append(name)
         definitions = dict.fromkeys(self._version_definitions())
         symbols = self.symbols()
-        exports, imports = [], []
+        exports, weak_exports, imports = [], [], []
         for symbol, index in zip(symbols, self._version_indexes(len(symbols)), strict=True):
             # A program's copy of a library's variable looks defined, but has a needed version.
             if symbol.name and (symbol.section == SHN_UNDEF or index in needs):
@@ -120,6 +120,8 @@ class Dynamic:
                 imports.append(Import(symbol.name, symbol.binding == STB_WEAK, version, library))
             elif symbol.visible and not (symbol.section == SHN_ABS and symbol.name in definitions):
                 exports.append(symbol.name)
+                if symbol.binding in (STB_WEAK, STB_GNU_UNIQUE):
+                    weak_exports.append(symbol.name)
         soname = next(iter(self._strings(DT_SONAME)), None)
         runpaths = self._strings(DT_RUNPATH)
         rpaths = [] if runpaths else self._strings(DT_RPATH)  # the loader ignores it beside DT_RUNPATH
@@ -133,6 +135,7 @@ class Dynamic:
             rpaths=tuple(entry for value in runpaths + rpaths for entry in value.split(":")),
             rpaths_inherited=bool(rpaths),
             exports=sorted_names(exports),
+            weak_definitions=sorted_names(weak_exports),
             imports=tuple(imports),
             version_needs={library: tuple(names) for library, names in needs_by_library.items()},
             version_definitions=tuple(definitions),

@@ -91,8 +91,8 @@ class Binary(Struct, frozen=True, kw_only=True):
     rpaths_inherited: bool = False  # its dependencies search them too: DT_RPATH and LC_RPATH, not DT_RUNPATH
     exports: tuple[str, ...] = ()  # defined and visible, as C spells them (no Mach-O underscore)
     imports: tuple[Import, ...] = ()
-    # Objects only. Hidden symbols are included, since they too resolve and collide in a static link.
-    strong_definitions: tuple[str, ...] = ()
+    # An object's hidden symbols are included, since they too resolve and collide in a static link.
+    strong_definitions: tuple[str, ...] = ()  # objects only
     weak_definitions: tuple[str, ...] = ()  # weak, COMDAT or common
     version_needs: dict[str, tuple[str, ...]] = {}  # needed library -> symbol versions
     version_definitions: tuple[str, ...] = ()

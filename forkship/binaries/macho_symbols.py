@@ -69,7 +69,8 @@ class LinkEdit:
             exports = sorted_names(_exported_names(trie))
         else:
             exports = sorted_names(linked.name for _, linked in symbols if linked.defined and linked.visible)
-        return replace(binary, exports=exports, imports=tuple(imports))
+        weak = sorted_names(linked.name for _, linked in symbols if linked.defined and linked.weak)
+        return replace(binary, exports=exports, weak_definitions=weak, imports=tuple(imports))
 
     def labels(self, sections: list[Section], base: int) -> Iterator[Label]:
         for symbol in self._symbols():

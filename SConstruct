@@ -1,0 +1,3 @@
+from forkship.driver.sconstruct import main
+
+main()

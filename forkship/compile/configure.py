@@ -1,0 +1,129 @@
+"""Runs CMake, always in an empty folder.
+
+A reused folder keeps old option defaults and misses globbed files, so its outputs could differ from
+a clean build's. Whenever anything that CMake read changes, the folder goes and ccache refills it.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from forkship.compile.model import BuildModel, request_model
+from forkship.compile.options import check_options
+from forkship.errors import InputError
+from forkship.files import digest, fresh_folder, sha256_file, to_json, walk, write_if_changed
+from forkship.plan.documents import shown
+from forkship.plan.model import Plan, Target
+from forkship.task import Task
+from forkship.toolchain.conan import toolchain_file
+from forkship.toolchain.environment import (
+    build_environment,
+    ccache_program,
+    cmake_program,
+    ninja_program,
+    toolchain_identity,
+)
+from forkship.tree.checkout import Checkout
+
+INSTALL_PREFIX = "/forkship-prefix"
+_LANGUAGES = ("C", "CXX")
+
+
+class _Configured(msgspec.Struct, frozen=True):
+    key: str
+    inputs: list[str]
+
+
+def cmake_folder(plan: Plan, target: Target) -> Path:
+    return plan.scratch(target) / "cmake"
+
+
+def configured_mark(plan: Plan, target: Target) -> Path:
+    return cmake_folder(plan, target) / "forkship-configured.json"
+
+
+def cmake_command(plan: Plan, target: Target) -> list[str]:
+    ours: dict[str, object] = {
+        "CMAKE_TOOLCHAIN_FILE": toolchain_file(plan, target),
+        "CMAKE_PROJECT_INCLUDE": Path(__file__).with_name("reproducible.cmake"),
+        "CMAKE_MAKE_PROGRAM": ninja_program(),
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_INSTALL_PREFIX": INSTALL_PREFIX,
+        "CMAKE_INSTALL_LIBDIR:PATH": "lib",
+        "CMAKE_SUPPRESS_REGENERATION": "ON",
+        "CMAKE_UNITY_BUILD_RELOCATABLE": "ON",
+        "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
+        "FETCHCONTENT_FULLY_DISCONNECTED": "ON",
+    }
+    if ccache := ccache_program(plan, target):
+        ours |= {f"CMAKE_{language}_COMPILER_LAUNCHER": ccache for language in _LANGUAGES}
+    definitions = {**ours, **target.cmake.options, **target.cmake.variables}
+    command = [
+        str(cmake_program()),
+        "-S",
+        str(plan.tree),
+        "-B",
+        str(cmake_folder(plan, target)),
+        "-G",
+        "Ninja",
+    ]
+    return command + [f"-D{name}={value}" for name, value in definitions.items()]
+
+
+def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> None:
+    folder, mark = cmake_folder(plan, target), configured_mark(plan, target)
+    command, env = cmake_command(plan, target), build_environment(plan, target)
+    paths = checkout.paths()
+    if "CMakeLists.txt" not in paths:
+        projects = [
+            path.removesuffix("/CMakeLists.txt") for path in paths if path.endswith("/CMakeLists.txt")
+        ]
+        remedy = f"set source.subfolder, perhaps to {min(projects, key=len)}" if projects else ""
+        raise InputError(shown(plan.tree), "the source has no CMakeLists.txt at its top", remedy=remedy)
+
+    def key(inputs: list[str]) -> str:
+        contents = [sha256_file(Path(file)) if Path(file).is_file() else None for file in inputs]
+        # PATH differs between shells. The compilers that it leads to are in the identity.
+        stable_env = {name: value for name, value in env.items() if name not in ("PATH", "TMPDIR")}
+        tree = [paths, checkout.state().generation]
+        return digest([command, stable_env, target.cmake, toolchain_identity(target), tree, contents])
+
+    if mark.exists():
+        last = msgspec.json.decode(mark.read_bytes(), type=_Configured)
+        if last.key == key(last.inputs):
+            return
+        mark.unlink()
+    request_model(fresh_folder(folder))
+    trace = folder / "trace.json"
+    output: list[str] = []
+    # Tracing turns on warnings meant for the tree's authors.
+    tracing = ["-Wno-dev", "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
+    status = task.stream(command + tracing, output.append, env=env, cwd=folder)
+    checkout.accept_by_products(sources_may_change=True)
+    if status != 0:
+        start = next(
+            (n for n, line in enumerate(output) if line.startswith("CMake Error")), max(len(output) - 30, 0)
+        )
+        raise task.failure(target.name, "CMake failed", output[start : start + 40])
+    model = BuildModel(folder)
+    check_options(target.cmake, model, "\n".join(output))
+    inputs = sorted({*map(str, model.scripts()), *_files_opened(trace, plan.tree)})
+    trace.unlink()
+    write_if_changed(mark, to_json(_Configured(key(inputs), inputs)))
+
+
+def _files_opened(trace: Path, tree: Path) -> Iterator[str]:
+    """Tree files that commands such as file(READ) used. CMake itself does not count them as inputs."""
+    with trace.open("rb") as lines:
+        for line in lines:
+            if b'"cmd":"file"' not in (lower := line.lower()) and b'"cmd":"execute_process"' not in lower:
+                continue
+            call = msgspec.json.decode(line.decode(errors="replace"))
+            for argument in call["args"]:
+                path = os.path.normpath(Path(call["file"]).parent / argument)
+                if path.startswith(f"{tree}/") and os.path.isfile(path):  # noqa: PTH113 (any text may be passed)
+                    yield path
+                elif call["args"][0] == "COPY" and Path(path).is_relative_to(tree) and Path(path).is_dir():
+                    yield from (f"{path}/{name}" for name in walk(Path(path)))

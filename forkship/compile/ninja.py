@@ -1,0 +1,52 @@
+"""Runs Ninja, turning its output into progress and, on failure, the compiler's own words."""
+
+import re
+from pathlib import Path
+
+from forkship.compile.configure import cmake_folder
+from forkship.compile.model import BuildModel
+from forkship.plan.model import Plan, Target
+from forkship.task import Task
+from forkship.toolchain.environment import build_environment, ninja_program
+
+_STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
+_MAX_ERROR_LINES = 60
+
+
+def ninja_command(plan: Plan, target: Target, jobs: int) -> list[str]:
+    return [
+        str(ninja_program()),
+        "-C",
+        str(cmake_folder(plan, target)),
+        "-j",
+        str(jobs),
+        *target.cmake.targets,
+    ]
+
+
+def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[Path]:
+    """Returns files that change whenever something was rebuilt."""
+    folder = cmake_folder(plan, target)
+    closure = BuildModel(folder).closure(target.cmake.targets).values()
+    others = sorted({entry["name"] for entry in closure if "install" in entry} - set(target.cmake.targets))
+    errors: list[str] = []
+    section: list[str] = []
+
+    def follow(line: str) -> None:
+        nonlocal section
+        if status := _STATUS.match(line):
+            task.progress(int(status[1]), int(status[2]))
+            section = []
+        elif line.startswith(("FAILED: ", "ninja: error")) and not errors:
+            section = errors
+        section.append(line)
+
+    command = ninja_command(plan, target, jobs) + others
+    if task.stream(command, follow, env=build_environment(plan, target)) != 0:
+        del errors[1:2]  # the command line, which is long, and is in the log
+        first = next((n for n, line in enumerate(errors) if "error:" in line), 0)
+        if first > _MAX_ERROR_LINES // 2:
+            errors[1 : first - 5] = ["..."]
+        raise task.failure(target.name, "the compile failed", (errors or section)[:_MAX_ERROR_LINES])
+    artifacts = [folder / file["path"] for entry in closure for file in entry.get("artifacts", ())]
+    return artifacts or [folder / ".ninja_log"]

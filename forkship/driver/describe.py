@@ -1,0 +1,109 @@
+"""What `scons plan` says about each step."""
+
+import shlex
+
+from msgspec.structs import asdict
+
+from forkship.bundle.artifacts import CHECKSUMS, evidence_path
+from forkship.compile.configure import cmake_command
+from forkship.compile.install import install_command
+from forkship.compile.ninja import ninja_command
+from forkship.plan.documents import shown
+from forkship.plan.model import Plan, Target
+from forkship.plan.series import Diff, anchor_of
+from forkship.source.fetch import cache_entry
+from forkship.toolchain.conan import conan_command
+from forkship.toolchain.conda import INSTALLED_MARK
+from forkship.toolchain.environment import obstacles
+
+
+def source(plan: Plan) -> list[str]:
+    lines = [f"{key}: {value}" for key, value in asdict(plan.source).items() if value]
+    if plan.source.folder:
+        return lines
+    return [
+        *lines,
+        f"{'cached in' if cache_entry(plan).exists() else 'to be fetched into'} {cache_entry(plan)}",
+    ]
+
+
+def patches(plan: Plan) -> list[str]:
+    lines = []
+    for patch in plan.patches:
+        lines.append(f"{patch.name}: {patch.reason.strip()}".removesuffix(": "))
+        if isinstance(patch, Diff):
+            for change in patch.changes:
+                verb = "create" if not change.old_path else "delete" if not change.new_path else "change"
+                added, removed = (
+                    sum(hunk.added for hunk in change.hunks),
+                    sum(hunk.removed for hunk in change.hunks),
+                )
+                renamed = f" (from {change.old_path})" if change.old_path not in (None, change.path) else ""
+                lines.append(f"  {verb} {change.path}{renamed}: +{added} -{removed}")
+        else:
+            for edit in patch.edits:
+                action, anchor = anchor_of(edit)
+                verb = action if action == "replace" else f"insert {action}"
+                shown_anchor = f"/{anchor}/" if edit.regex else repr(str(anchor))
+                lines.append(f"  change {edit.file}: {verb} {shown_anchor}, matches: {edit.count}")
+    return lines or ["no patches"]
+
+
+def staging(plan: Plan) -> list[str]:
+    lines = [f"{file.path} from {', '.join(file.sources) or 'kernels/kernels.yaml'}" for file in plan.staged]
+    lines += [f"forbid {str(rule.text)!r} in {rule.files}: {rule.reason.strip()}" for rule in plan.forbid]
+    return [*lines, f"write the files that differ to {shown(plan.tree)}"]
+
+
+def toolchain(plan: Plan, target: Target) -> list[str]:
+    lines = [f"this host cannot do it: {reason}" for reason in obstacles(target)]
+    spec, folder = target.toolchain.spec, plan.toolchain_folder(target)
+    if target.toolchain.is_pinned:
+        state = "installed in" if (folder / INSTALLED_MARK).exists() else "to be installed into"
+        lines.append(f"{target.toolchain.name}: {len(spec.packages)} pinned packages, {state} {folder}")
+        lines += [_command(list(command)) for command in spec.prepare]
+    return [*lines, _command(conan_command(plan, target))]
+
+
+def configure(plan: Plan, target: Target) -> list[str]:
+    return [
+        _command(cmake_command(plan, target)).replace(" -D", " \\\n    -D").replace(" '-D", " \\\n    '-D")
+    ]
+
+
+def compile_step(plan: Plan, target: Target, jobs: int) -> list[str]:
+    return [_command(ninja_command(plan, target, jobs))]
+
+
+def pack(plan: Plan, target: Target) -> list[str]:
+    added = ["licences", *(file.path for file in target.files), "manifest.json"]
+    return [_command(install_command(plan, target)), f"add {', '.join(added)}", "pack under a temporary name"]
+
+
+def verify(target: Target) -> list[str]:
+    rules = target.rules
+    floors = {name: value for name, value in asdict(rules.policy.floors).items() if value}
+    measured = "" if target.toolchain.is_pinned else " (this toolchain's library floors are measured instead)"
+    lines = ["floors: " + ", ".join(f"{name} {value}" for name, value in floors.items()) + measured]
+    lines += [f"{file}: {', '.join(symbols) or 'is present'}" for file, symbols in rules.contract.items()]
+    for kernel in rules.kernels:
+        lines.append(
+            f"kernel {kernel.name} on {kernel.backend}: {'required' if kernel.required else 'optional'}"
+        )
+    return lines
+
+
+def smoke(target: Target) -> list[str]:
+    lines = [
+        line for name, command in target.smoke.items() for line in (name, f"  {_command(list(command.run))}")
+    ]
+    return lines or ["no smoke commands"]
+
+
+def bundle(plan: Plan, target: Target) -> list[str]:
+    file = plan.bundle(target)
+    return [f"write {shown(path)}" for path in (file, evidence_path(file), file.parent / CHECKSUMS)]
+
+
+def _command(arguments: list[str]) -> str:
+    return f"$ {shlex.join(arguments)}"

@@ -1,0 +1,104 @@
+"""Reads the `scons` command line: what to build, and how far."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from forkship.driver.steps import STAGES
+from forkship.errors import InputError, suggest, unknown_name
+from forkship.plan.model import VERIFY_ONLY, Plan, Target, host_name
+from forkship.plan.resolve import resolve
+from forkship.toolchain.environment import obstacles
+
+_SUBJECT = "command line"
+VARIABLES = {
+    "target": "targets, with commas between them, or `all`; by default this host's CPU target",
+    "version": "the bundles' version; by default the one in forkship.yaml",
+    "toolchain": "`host` for the system compiler; by default the recipe's pinned one",
+    "until": f"the last stage to run: {', '.join(STAGES)}",
+    "ccache": "`off` to compile without the compiler cache",
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    plan: Plan
+    named: list[str]  # as typed; empty for the default
+    until: str
+    plan_only: bool
+
+    def targets(self) -> list[Target]:
+        """What was asked for, whether or not this host can build it."""
+        plan = self.plan
+        if self.named == ["all"]:
+            return list(plan.targets.values())
+        for name in self.named:
+            if name in plan.verify_only:
+                raise InputError(name, f"cannot be built: {VERIFY_ONLY}")
+        return [plan.targets[name] for name in self.named] or [self._host_target()]
+
+    def skipped(self) -> dict[str, str]:
+        """For `all`: each target that this host cannot build, and why."""
+        if self.named != ["all"]:
+            return {}
+        reasons = {name: "; ".join(obstacles(target)) for name, target in self.plan.targets.items()}
+        reasons |= dict.fromkeys(self.plan.verify_only, VERIFY_ONLY)
+        return {name: reason for name, reason in sorted(reasons.items()) if reason}
+
+    def _host_target(self) -> Target:
+        platform, arch = host_name().split("-")
+        for name in (f"{platform}-{arch}-cpu", f"{platform}-cpu"):
+            target = self.plan.targets.get(name)
+            if target and arch in target.rules.policy.platforms.get(platform, ()):  # type: ignore[call-overload]
+                return target
+        remedy = f"name one: target={','.join(self.plan.targets)}"
+        raise InputError(_SUBJECT, f"no CPU target is built for a {host_name()} host", remedy=remedy)
+
+
+def read_request(root: Path, arguments: list[tuple[str, str]], words: list[str]) -> Request:
+    values: dict[str, str] = {}
+    for name, value in arguments:
+        if name not in VARIABLES:
+            raise unknown_name(_SUBJECT, "variable", name, VARIABLES)
+        if name in values:
+            raise InputError(_SUBJECT, f"{name}= is given twice", remedy="give it once; targets take commas")
+        if not value.strip(", "):
+            raise InputError(_SUBJECT, f"{name}= has no value", expected=VARIABLES[name])
+        values[name] = value
+    for name, choices in (("until", STAGES), ("ccache", ("on", "off"))):
+        if values.get(name, choices[0]) not in choices:
+            raise unknown_name(_SUBJECT, f"value for {name}", values[name], choices)
+    plan = resolve(
+        root,
+        version=values.get("version"),
+        toolchain=values.get("toolchain"),
+        ccache=values.get("ccache") != "off",
+    )
+    valid = [*plan.targets, *plan.verify_only, "all"]
+    for word in words:
+        if word != "plan":
+            remedy = suggest(
+                word, ["plan", *(f"target={name}" for name in valid)], "`scons -h` lists what is accepted"
+            )
+            raise InputError(_SUBJECT, f"unknown command '{word}'", remedy=remedy)
+    named = list(dict.fromkeys(values.get("target", "").replace(",", " ").split()))
+    for name in named:
+        if name not in valid:
+            raise unknown_name(_SUBJECT, "target", name, valid)
+    return Request(plan, ["all"] if "all" in named else named, values.get("until", STAGES[-1]), bool(words))
+
+
+def help_text(plan: Plan) -> str:
+    lines = [f"{plan.name} {plan.version}", "", "Usage: scons [plan] [name=value ...] [-j N] [-k] [-c]", ""]
+    lines += [f"  {name + '=':12}{meaning}" for name, meaning in VARIABLES.items()]
+    lines += [
+        "  plan        print every step and command; change and download nothing",
+        "  -j N        compile N files at a time; by default one per core",
+        "  -k          carry on with other targets after one fails",
+        "  -c          remove build/ and this version's bundles, or only those of target=",
+        "",
+        "Targets:",
+    ]
+    lines += [f"  {name:20}{target.description}" for name, target in plan.targets.items()]
+    if plan.verify_only:
+        lines += ["", f"For `forkship verify` only: {', '.join(plan.verify_only)}"]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,115 @@
+"""What a project's SConstruct calls. The only module that imports SCons."""
+
+import atexit
+import os
+import sys
+import textwrap
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import SCons.Errors
+import SCons.Script as scons
+
+from forkship import posix
+from forkship.driver.clean import clean
+from forkship.driver.display import PlainDisplay, open_display
+from forkship.driver.ledger import Step
+from forkship.driver.request import Request, help_text, read_request
+from forkship.driver.steps import STAGES, build_steps
+from forkship.errors import BuildError, ForkshipError, InputError
+from forkship.plan.documents import shown
+from forkship.toolchain.environment import obstacles
+
+
+def main() -> None:
+    display = open_display()
+    try:
+        _dispatch(read_request(Path.cwd(), scons.ARGLIST, scons.COMMAND_LINE_TARGETS), display)
+    except (ForkshipError, OSError) as error:
+        sys.exit(_report(error, display))
+
+
+def _dispatch(request: Request, display: PlainDisplay) -> None:
+    plan = request.plan
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    scons.SetOption("num_jobs", cores or 1)  # -j overrides it
+    scons.SetOption("no_progress", True)
+    jobs = scons.GetOption("num_jobs")
+    if scons.GetOption("help"):
+        scons.Help(help_text(plan))
+    elif request.plan_only or scons.GetOption("no_exec"):
+        for step in build_steps(plan, request.targets(), request.until, jobs):
+            display.say(f"{step.name}\n" + textwrap.indent("\n".join(step.describe()), "    "))
+        sys.exit(0)
+    elif scons.GetOption("clean"):
+        _take_checkout(request, display)
+        clean(plan, request.targets() if request.named else list(plan.targets.values()), display.say)
+        sys.exit(0)
+    else:
+        _declare_build(request, jobs, display)
+
+
+def _take_checkout(request: Request, display: PlainDisplay) -> None:
+    def announce() -> None:
+        display.close()
+        display.error("interrupted; the next run carries on from here")
+
+    posix.exit_on_signals(announce)
+    held = ExitStack()
+    waiting = "waiting for another run in this checkout to finish"
+    held.enter_context(posix.locked(request.plan.build / ".lock", lambda: display.say(waiting)))
+    atexit.register(held.close)
+
+
+def _declare_build(request: Request, jobs: int, display: PlainDisplay) -> None:
+    plan, skipped = request.plan, request.skipped()
+    for name, reason in skipped.items():
+        display.say(f"[{name}] skipped: {reason}")
+    targets = [target for target in request.targets() if target.name not in skipped]
+    if not targets:
+        raise BuildError("target=all", "this host can build no target", remedy="run `forkship doctor`")
+    for target in targets:
+        if reasons := obstacles(target):
+            raise InputError(
+                target.name, f"cannot be built here: {'; '.join(reasons)}", remedy="run `forkship doctor`"
+            )
+    _take_checkout(request, display)
+
+    ran: set[str | None] = set()
+
+    def run(step: Step) -> None:
+        if reason := step.reason_to_run():
+            ran.add(step.target)
+            with display.stage(step.name, reason, step.log) as task:
+                step.run(task)
+        if step.stage == request.until:
+            result = (
+                shown(plan.bundle(plan.targets[step.target or ""])) if step.stage == STAGES[-1] else step.name
+            )
+            display.say(f"{'finished' if step.target in ran else 'up to date'}: {result}")
+
+    scons.DefaultEnvironment(tools=[])
+    scons.SConsignFile(None)  # Steps keep their own records, so every node is an alias that always runs.
+    env = scons.Environment(tools=[])
+    for step in build_steps(plan, targets, request.until, jobs):
+        needs = [env.Alias(other.name) for other in step.needs]
+        scons.Default(env.AlwaysBuild(env.Alias(step.name, needs, _action(run, step, display))))
+
+
+def _action(run: Callable[[Step], None], step: Step, display: PlainDisplay) -> object:
+    def action(target: object, source: object, env: object) -> object:
+        try:
+            run(step)
+        except (ForkshipError, OSError) as error:
+            status = _report(error, display)
+            return SCons.Errors.BuildError(errstr="failed", status=status, exitstatus=status)
+        return 0
+
+    return scons.Action(action, strfunction=None)
+
+
+def _report(error: ForkshipError | OSError, display: PlainDisplay) -> int:
+    posix.wait_if_stopping()
+    display.error(f"error: {error}")
+    return error.status if isinstance(error, ForkshipError) else BuildError.status

@@ -1,0 +1,101 @@
+"""A private git repository, used as a content store that gives the same answers on every host."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from forkship import posix
+from forkship.errors import BuildError
+
+FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+# Outranks every .gitattributes in the source, so that bytes go in and come out unchanged.
+_NO_CONVERSIONS = "* -text -eol -ident -filter -working-tree-encoding\n"
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+    index: Path | None = None
+    work_tree: Path | None = None
+
+    def create(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.run("init", "--quiet", "--bare", "--template=")
+        (self.folder / "info").mkdir(exist_ok=True)
+        (self.folder / "info/attributes").write_text(_NO_CONVERSIONS)
+
+    def with_index(self, name: str, work_tree: Path | None = None) -> "Git":
+        index = self.folder / f"{name}.index"
+        # The checkout's lock is held, so this can only be left from a killed run.
+        index.with_suffix(".index.lock").unlink(missing_ok=True)
+        return replace(self, index=index, work_tree=work_tree)
+
+    def start(self, *arguments: str, **options: Any) -> AbstractContextManager["subprocess.Popen[bytes]"]:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        env |= {"GIT_DIR": str(self.folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        env |= {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
+        if self.index:
+            env["GIT_INDEX_FILE"] = str(self.index)
+        if self.work_tree:
+            env["GIT_WORK_TREE"] = str(self.work_tree)
+        command = ["git", "-c", "core.compression=0", "-c", "core.quotePath=false", *arguments]
+        return posix.started(command, env=env, cwd=self.work_tree or self.folder, **options)
+
+    def attempt(self, *arguments: str, stdin: bytes = b"") -> tuple[bool, bytes, str]:
+        """Returns whether the command succeeded, its output, and its messages."""
+        with self.start(
+            *arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as git:
+            output, messages = git.communicate(stdin)
+        return git.returncode == 0, output, messages.decode(errors="replace").strip()
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        succeeded, output, messages = self.attempt(*arguments, stdin=stdin)
+        if not succeeded:
+            raise BuildError(self.folder, f"git {arguments[0]} failed", found=messages)
+        return output
+
+    def text(self, *arguments: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).strip()
+
+    def records(self, command: str, *arguments: str) -> list[str]:
+        return os.fsdecode(self.run(command, "-z", *arguments)).split("\0")[:-1]
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        listing = (record.split("\t", 1) for record in self.records("ls-tree", "-r", tree))
+        return {path: Entry(head[:6], head[-40:]) for head, path in listing}
+
+    def read(self, blob: str) -> bytes:
+        return self.run("cat-file", "blob", blob)
+
+    def read_each(self, blobs: Iterable[str]) -> Iterator[bytes]:
+        with self.start("cat-file", "--batch", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as git:
+            assert git.stdin and git.stdout
+            for blob in blobs:
+                git.stdin.write(f"{blob}\n".encode())
+                git.stdin.flush()
+                size = int(git.stdout.readline().split()[2])
+                yield git.stdout.read(size + 1)[:-1]
+
+    def store(self, data: bytes) -> str:
+        return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
+
+    def write_tree(self, entries: dict[str, Entry]) -> str:
+        git = self.with_index("scratch")
+        git.run("read-tree", "--empty")
+        listing = "".join(f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in entries.items())
+        _, _, messages = git.attempt("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+        # Git drops a path that is unsafe or that clashes with a folder, and still succeeds.
+        if dropped := entries.keys() - set(git.records("ls-files")):
+            raise BuildError(min(dropped), "cannot be a path in the source tree", found=messages)
+        return git.text("write-tree")

@@ -1,0 +1,1 @@
+"""Reads a project's files into one immutable plan. Nothing here writes, downloads or runs anything."""

@@ -1,0 +1,118 @@
+"""The plan: everything that a run will do, decided before anything runs."""
+
+import os
+import platform
+from collections.abc import Mapping
+from pathlib import Path
+
+import platformdirs
+from msgspec import Struct
+
+from forkship.files import digest
+from forkship.plan import schema
+from forkship.plan.series import Diff, Edits
+from forkship.plan.staging import StagedFile
+
+VERIFY_ONLY = "its recipe has no toolchain, so it serves `forkship verify` only"
+
+
+def host_name() -> str:
+    system, machine = platform.system().lower(), platform.machine().lower()
+    arch = {"amd64": "x86_64", "aarch64": "arm64"}.get(machine, machine)
+    return f"{'macos' if system == 'darwin' else system}-{arch}"
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("FORKSHIP_CACHE")
+    return (Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("forkship")).resolve()
+
+
+class Toolchain(Struct, frozen=True):
+    name: str
+    spec: schema.ToolchainFile
+    profile: Path
+    profile_text: str
+
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.spec.packages)
+
+    @property
+    def pin(self) -> str:
+        """Identifies the installed files, wherever they were downloaded from."""
+        return digest([self.spec.packages, self.spec.write, self.spec.prepare, self.spec.runtime])
+
+
+class Kernel(Struct, frozen=True):
+    name: str
+    backend: str
+    ops: tuple[str, ...]
+    required: bool
+    entries: schema.Symbols
+
+
+class ExtraFile(Struct, frozen=True):
+    path: str  # in the bundle
+    data: bytes
+    executable: bool
+
+
+class Rules(Struct, frozen=True):
+    """What the gate holds a bundle to."""
+
+    policy: schema.Policy
+    contract: schema.Symbols = schema.empty()
+    kernels: tuple[Kernel, ...] = ()
+
+
+class Target(Struct, frozen=True, kw_only=True):
+    name: str
+    description: str
+    hosts: tuple[str, ...]
+    toolchain: Toolchain
+    conan_settings: Mapping[str, str]
+    package: str
+    rules: Rules
+    cmake: schema.CMake
+    licenses: tuple[str, ...]
+    files: tuple[ExtraFile, ...]
+    smoke: Mapping[str, schema.SmokeCommand]
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    root: Path
+    cache: Path
+    name: str
+    version: str
+    source: schema.Source
+    patches: tuple[Diff | Edits, ...]
+    staged: tuple[StagedFile, ...]
+    forbid: tuple[schema.Forbidden, ...]
+    tree_hash: str | None
+    ccache: bool
+    targets: Mapping[str, Target]
+    verify_only: Mapping[str, Rules]  # recipes that have no toolchain
+
+    @property
+    def build(self) -> Path:
+        return self.root / "build"
+
+    @property
+    def tree(self) -> Path:
+        return self.build / "tree"
+
+    @property
+    def state(self) -> Path:
+        return self.build / "state"
+
+    def scratch(self, target: Target) -> Path:
+        return self.build / target.name
+
+    def toolchain_folder(self, target: Target) -> Path:
+        return self.cache / "toolchains" / f"{target.toolchain.name}-{target.toolchain.pin[:16]}"
+
+    def bundle_stem(self, target: Target) -> str:
+        return f"{self.name}-{self.version}-{target.name}"
+
+    def bundle(self, target: Target) -> Path:
+        return self.root / "artifacts" / self.version / f"{self.bundle_stem(target)}.{target.package}"

@@ -1,0 +1,1 @@
+"""Runs a bundle's smoke commands from an unpacked copy, and records what ran."""

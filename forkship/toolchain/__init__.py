@@ -1,0 +1,1 @@
+"""Provides compilers, and has Conan describe them to CMake."""

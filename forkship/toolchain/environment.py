@@ -1,0 +1,83 @@
+"""The environment that builds run in. It is made from nothing, so the caller's flags cannot leak in."""
+
+import os
+import shutil
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+from forkship.files import fingerprint
+from forkship.plan.model import Plan, Target, host_name
+from forkship.toolchain.conda import RUNTIME_FOLDER
+
+# 1980-01-01, the earliest time that every archive format can hold.
+FIXED_TIME = 315532800
+# A proxy scheme that no client knows: a download fails at once, with this text in the error.
+_NO_NETWORK = "offline://forkship-builds-fetch-nothing"
+
+
+def cmake_program() -> Path:
+    """The binary itself. The launcher on PATH starts Python on every call."""
+    package = find_spec("cmake")
+    assert package and package.origin
+    return Path(package.origin).parent / "data/bin/cmake"
+
+
+def ninja_program() -> Path:
+    return Path(shutil.which("ninja", path=sysconfig.get_path("scripts")) or shutil.which("ninja") or "ninja")
+
+
+def ccache_program(plan: Plan, target: Target) -> Path | None:
+    if not plan.ccache:
+        return None
+    if target.toolchain.is_pinned:
+        has_ccache = any("/ccache-" in package for package in target.toolchain.spec.packages)
+        return plan.toolchain_folder(target) / "bin/ccache" if has_ccache else None
+    return Path(found) if (found := shutil.which("ccache")) else None
+
+
+def obstacles(target: Target) -> list[str]:
+    """Why this host cannot build the target. Empty if it can."""
+    if host_name() not in target.hosts:
+        return [f"needs a {' or '.join(target.hosts)} host, and this is {host_name()}"]
+    programs = ("git", *target.toolchain.spec.host_programs)
+    return [f"needs `{program}` on PATH" for program in programs if not shutil.which(program)]
+
+
+def toolchain_identity(target: Target) -> list[str]:
+    """Changes when the compilers do."""
+    found = (
+        Path(shutil.which(program) or program).resolve() for program in target.toolchain.spec.host_programs
+    )
+    return [
+        target.toolchain.pin,
+        *(f"{path} {fingerprint(path)}" for path in (*found, cmake_program(), ninja_program())),
+    ]
+
+
+def build_environment(plan: Plan, target: Target) -> dict[str, str]:
+    scratch, prefix = plan.scratch(target), plan.toolchain_folder(target)
+    env = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(scratch / "home"),
+        "LC_ALL": "C.UTF-8",
+        "TZ": "UTC",
+        "SOURCE_DATE_EPOCH": str(FIXED_TIME),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        # No repository, so `git rev-parse` in the tree cannot find the project's own.
+        "GIT_DIR": str(scratch / "no-repository"),
+        "GIT_ALLOW_PROTOCOL": "none",
+        **dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), _NO_NETWORK),
+        "CCACHE_DIR": str(plan.cache / "ccache"),
+        "CCACHE_BASEDIR": str(plan.build),
+        "CCACHE_DEPEND": "1",
+    }
+    if temporary := os.environ.get("TMPDIR"):
+        env["TMPDIR"] = temporary
+    if target.toolchain.is_pinned:
+        env["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.defpath}"
+        env["FORKSHIP_TOOLCHAIN"] = str(prefix)
+        env["CCACHE_COMPILERCHECK"] = f"string:{target.toolchain.pin}"
+        # For programs that the build makes and then runs.
+        env["LD_LIBRARY_PATH"] = str(prefix / RUNTIME_FOLDER)
+    return env

@@ -1,0 +1,1 @@
+"""Derives the patched tree from the pristine one inside git, and only then writes it to build/tree."""

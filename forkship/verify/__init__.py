@@ -1,0 +1,1 @@
+"""The release gate. Each check is a function from facts and rules to findings."""

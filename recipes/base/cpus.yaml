@@ -1,0 +1,44 @@
+# The root of every recipe: what is known about CPUs.
+policy:
+  # A plug-in named `*-<variant>.*` is chosen at load, and may use these features and those that they imply.
+  variant_features:
+    x64: []
+    sse42: [sse4.2]
+    sandybridge: [avx]
+    ivybridge: [f16c]
+    piledriver: [f16c, fma]
+    haswell: [avx2, f16c, fma, bmi2]
+    alderlake: [avxvnni, f16c, fma, bmi2]
+    skylakex: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2]
+    cannonlake: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vbmi]
+    cascadelake: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vnni]
+    icelake: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vbmi, avx512vnni]
+    cooperlake: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vnni, avx512bf16]
+    zen4: [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vbmi, avx512vnni, avx512bf16]
+    sapphirerapids:
+      [avx512cd, avx512vl, avx512dq, avx512bw, bmi2, avx512vbmi, avx512vnni, avx512bf16, amx-tile, amx-int8]
+    armv8.0_1: []
+    armv8.2_1: &dotprod [armv8.2-a, dotprod]
+    armv8.2_2: &fp16 [armv8.2-a, dotprod, fp16]
+    armv8.2_3: [armv8.2-a, dotprod, sve]
+    armv8.6_1: [armv8.6-a, sve]
+    armv8.6_2: [armv8.6-a, sve2]
+    armv9.2_1: &sme [armv8.6-a, sve2, sme]
+    armv9.2_2: *sme
+    android_armv8.0_1: []
+    android_armv8.2_1: *dotprod
+    android_armv8.2_2: *fp16
+    android_armv8.6_1: [armv8.6-a, fp16]
+    android_armv9.0_1: [armv8.6-a, sve2]
+    android_armv9.2_1: *sme
+    android_armv9.2_2: *sme
+  # Widely used code that asks CPUID before it uses a feature.
+  allowances:
+    libstdc++-random-device:
+      features: [rdrnd, rdseed]
+      functions: ["*__x86_rdrand*", "*__x86_rdseed*"]
+      reason: std::random_device picks its source by CPUID.
+    dr-flac:
+      features: [lzcnt]
+      functions: ["*dr_flac*", "*drflac*"]
+      reason: The FLAC decoder in miniaudio tests for LZCNT.

@@ -1,0 +1,4 @@
+extends: linux-opencl
+description: Linux on 64-bit Arm with OpenCL
+policy:
+  platforms: {linux: [arm64]}
