@@ -1,0 +1,84 @@
+// TBQ3_0 and TBQ4_0: rotate 32 values, scale them to unit variance, and keep the nearest level of each.
+#include <assert.h>
+#include <math.h>
+
+#include "ggml-impl.h"
+#include "kv-codecs.h"
+
+static_assert(GGML_TYPE_UPSTREAM_END <= GGML_TYPE_TBQ3_0, "upstream's type ids have reached llama-kv's");
+static_assert(sizeof(block_tbq3_0) == 14, "wrong tbq3_0 block size");
+static_assert(sizeof(block_tbq4_0) == 18, "wrong tbq4_0 block size");
+
+// Returns the block's scale, as fp16.
+static inline uint16_t tbq_choose_codes(const float * x, const float * codebook, int levels, int * codes) {
+    float rotated[KV_TBQ_BLOCK];
+    kv_tbq_rotate(x, rotated);
+
+    float squares = 0.0f;
+    for (int i = 0; i < KV_TBQ_BLOCK; i++) {
+        const float square = rotated[i] * rotated[i];  // apart, so that no CPU fuses it and rounds otherwise
+        squares += square;
+        codes[i] = 0;
+    }
+    const float scale = sqrtf(squares / KV_TBQ_BLOCK);
+    if (scale == 0.0f) {
+        return 0;
+    }
+
+    const float inverse = 1.0f / scale;
+    for (int level = 1; level < levels; level++) {
+        for (int i = 0; i < KV_TBQ_BLOCK; i++) {
+            const float value = rotated[i] * inverse;
+            codes[i] += value - codebook[level - 1] > codebook[level] - value;  // a tie stays below
+        }
+    }
+    return GGML_FP32_TO_FP16(scale);
+}
+
+static void tbq3_0_encode(const float * x, block_tbq3_0 * block) {
+    int codes[KV_TBQ_BLOCK];
+    block->scale = tbq_choose_codes(x, kv_tbq3_codebook, 8, codes);
+    for (int group = 0; group < KV_TBQ_BLOCK / 8; group++) {
+        uint32_t bits = 0;
+        for (int i = 0; i < 8; i++) {
+            bits |= (uint32_t) codes[8 * group + i] << 3 * i;
+        }
+        for (int byte = 0; byte < 3; byte++) {
+            block->codes[3 * group + byte] = (uint8_t) (bits >> 8 * byte);
+        }
+    }
+}
+
+static void tbq4_0_encode(const float * x, block_tbq4_0 * block) {
+    int codes[KV_TBQ_BLOCK];
+    block->scale = tbq_choose_codes(x, kv_tbq4_codebook, 16, codes);
+    for (int i = 0; i < KV_TBQ_BLOCK / 2; i++) {
+        block->codes[i] = (uint8_t) (codes[i] | codes[i + KV_TBQ_BLOCK / 2] << 4);
+    }
+}
+
+#define TBQ_DEFINE_CODEC(name)                                                                          \
+    void quantize_row_##name##_ref(const float * x, void * y, int64_t n) {                              \
+        GGML_ASSERT(n % KV_TBQ_BLOCK == 0);                                                             \
+        for (int64_t i = 0; i < n / KV_TBQ_BLOCK; i++) {                                                \
+            name##_encode(x + i * KV_TBQ_BLOCK, (block_##name *) y + i);                                \
+        }                                                                                               \
+    }                                                                                                   \
+                                                                                                        \
+    void dequantize_row_##name(const void * x, float * y, int64_t n) {                                  \
+        GGML_ASSERT(n % KV_TBQ_BLOCK == 0);                                                             \
+        for (int64_t i = 0; i < n / KV_TBQ_BLOCK; i++) {                                                \
+            const block_##name * block = (const block_##name *) x + i;                                  \
+            kv_##name##_levels(block, GGML_FP16_TO_FP32(block->scale), y + i * KV_TBQ_BLOCK);           \
+            kv_tbq_unrotate(y + i * KV_TBQ_BLOCK);                                                      \
+        }                                                                                               \
+    }                                                                                                   \
+                                                                                                        \
+    size_t quantize_##name(const float * x, void * y, int64_t rows, int64_t n, const float * imatrix) { \
+        GGML_UNUSED(imatrix);                                                                           \
+        quantize_row_##name##_ref(x, y, rows * n);                                                      \
+        return (size_t) (rows * n / KV_TBQ_BLOCK) * sizeof(block_##name);                               \
+    }
+
+TBQ_DEFINE_CODEC(tbq3_0)
+TBQ_DEFINE_CODEC(tbq4_0)
