@@ -1,0 +1,112 @@
+"""These use the user's cache, so that the toolchain is downloaded once for tests and builds alike."""
+
+import pytest
+
+from forkship.plan.model import cache_folder
+from tests.binaries.makers import require_tool
+from tests.commands import forkship, run, write
+
+THROWER = """
+#include <regex>
+#include <sstream>
+#include <stdexcept>
+extern "C" void tiny_throw(const char *text) {
+    std::ostringstream message;
+    message << std::regex_replace(text, std::regex("o+"), "0") << ' ' << 1.5;
+    throw std::runtime_error(message.str());
+}
+void tiny_print(std::ostream &out) { out << 2.5; }
+"""
+CATCHER = """
+#include <iostream>
+#include <regex>
+extern "C" void tiny_throw(const char *);
+int main() {
+    for (int i = 0; i < 5; i++) try { tiny_throw("boom"); } catch (const std::exception &error) {
+        std::cout << std::regex_replace(error.what(), std::regex("b"), "B") << ' ' << i << '\\n';
+    }
+    EXTRA
+}
+"""
+
+
+@pytest.fixture
+def pinned(new_project):
+    def make(name):
+        project = new_project(name, cache_folder())
+        project.toolchain = []
+        return project
+
+    return make
+
+
+def test_a_second_run_does_and_rewrites_nothing(pinned):
+    project = pinned("project")
+    project.scons()
+    before = project.times()
+    output = project.scons()
+    assert output.splitlines()[1:] == ["up to date: artifacts/1.10/tiny-1.10-linux-cpu.tar.gz"]
+    assert project.rewritten(before) == set()
+    manifest = project.manifest()
+    assert manifest["toolchain"]["versions"]["C"].startswith("Clang 22")
+    assert manifest["rules"]["policy"]["floors"]["glibc"] == "2.28"
+    assert "yes, offline" in forkship("doctor", "--target", "linux-cpu", cwd=project.root)
+
+
+def test_a_floor_that_the_binaries_miss_is_refused(pinned):
+    project = pinned("project")
+    project.write("recipes/linux-cpu.yaml", "extends: linux-cpu\npolicy: {floors: {glibc: 2.17}}\n")
+    project.write(
+        "upstream/src/random.c", "#include <sys/random.h>\nlong r(void *p) { return getrandom(p, 1, 0); }"
+    )
+    assert "glibc 2.25, for getrandom" in project.scons(status=1)
+
+
+def test_cxx_crosses_our_libraries_and_coexists_with_the_systems_runtime(pinned, tmp_path):
+    project = pinned("a pröject")
+    project.write("upstream/throw.cpp", THROWER)
+    project.write(
+        "upstream/catch.cpp",
+        CATCHER.replace("EXTRA", "void tiny_print(std::ostream &); tiny_print(std::cout);"),
+    )
+    project.append(
+        "upstream/CMakeLists.txt",
+        "enable_language(CXX)\ntarget_sources(tiny PRIVATE throw.cpp)\n"
+        "add_executable(catch catch.cpp)\ntarget_link_libraries(catch tiny)\ninstall(TARGETS catch)\n",
+    )
+    project.replace("forkship.yaml", "[tiny-cli]", "[tiny-cli, catch]")
+    project.scons()
+    root = project.unpack()
+    assert run(root / "bin/catch").endswith("B0m 1.5 4\n2.5")
+    assert (root / "licenses/runtime/RUNTIME.LIBRARY.EXCEPTION").is_file()
+
+    outside = write(tmp_path / "outside.cpp", CATCHER.replace("EXTRA", ""))
+    run(
+        require_tool("g++"),
+        outside,
+        f"-L{root}/lib",
+        "-ltiny",
+        f"-Wl,-rpath,{root}/lib",
+        "-o",
+        tmp_path / "outside",
+    )
+    assert run(tmp_path / "outside").endswith("B0m 1.5 4\n")
+
+
+def test_the_build_machines_libraries_are_out_of_reach(pinned):
+    project = pinned("project")
+    search = "find_library(found NAMES libstdc++.so.6 libz.so.1 libtinfo.so.6 REQUIRED)\n"
+    project.append("upstream/CMakeLists.txt", search)
+    assert "Could not find found" in project.scons("until=configure", status=1)
+    project.scons("until=configure", "toolchain=host")
+
+
+def test_a_package_that_is_not_the_pinned_one_is_refused(new_project, tmp_path):
+    project = new_project("project", tmp_path / "cache")
+    package = f"linux-64/xxhash-0.8.3-hec8ed23_1.conda: {'a' * 64}"
+    project.write("toolchains/wrong.yaml", f"extends: host\npackages:\n  {package}\n")
+    project.toolchain = ["toolchain=wrong"]
+    for _ in range(2):
+        output = project.scons("until=toolchain", status=1)
+        assert "toolchain wrong: could not be installed" in output
+        assert "a" * 64 in output

@@ -1,0 +1,1 @@
+#error Nothing ships this, so nothing may compile it.

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(consumer C)
+find_package(llama REQUIRED)
+add_executable(generate generate.c)
+target_link_libraries(generate PRIVATE llama)
