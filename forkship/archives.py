@@ -176,6 +176,8 @@ def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
 def _zip_members(stream: IO[bytes]) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as archive:
         for info in archive.infolist():
+            if info.header_offset < 0:
+                raise zipfile.BadZipFile("a member lies before the start of the file")
             mode = info.external_attr >> 16
             kind: Kind = "folder" if info.filename.endswith("/") else "link" if stat.S_ISLNK(mode) else "file"
             target = ""

@@ -65,6 +65,9 @@ def started(
             yield child
         finally:
             stop(child)
+            if child.stdin:
+                with suppress(BrokenPipeError):  # Unsent input must not hide the reason for stopping.
+                    child.stdin.close()
             guard.kill()
             del _children[child]
 

@@ -5,6 +5,10 @@ profile: profiles/clang-linux
 # version of its own, and no unique symbols, so it never mixes with the copy that a host program uses.
 write:
   libstdc++.map: "BUNDLED_CXX_14 { global: *; };"
+  # Each library's own copies of standard templates stay private too, virtual tables included.
+  # Otherwise the host program's copies replace them, and free one runtime's objects with the other.
+  lib/gcc/x86_64-conda-linux-gnu/14.4.0/private-templates.map: |
+    { local: _ZSt*; _ZNSt*; _ZNKSt*; _ZZNSt*; _ZZNKSt*; _ZT[VISTC]St*; _ZT[VISTC]NSt*; _ZGVZNSt*; _ZGVZNKSt*; };
 prepare:
   - [bin/clang-22, --sysroot=x86_64-conda-linux-gnu/sysroot, -shared, -fuse-ld=lld,
      -o, lib/gcc/x86_64-conda-linux-gnu/14.4.0/libstdc++.so, "-Wl,-soname,libstdc++-bundled.so.14",

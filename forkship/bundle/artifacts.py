@@ -36,12 +36,16 @@ def withdraw(bundle: Path) -> None:
         bundle.parent.rmdir()
 
 
+def listed_checksums(folder: Path) -> dict[str, str]:
+    file = folder / CHECKSUMS
+    lines = file.read_text("utf-8", "replace").splitlines() if file.exists() else []
+    return {name: hashed for hashed, _, name in (line.partition("  ") for line in lines)}
+
+
 def _set_checksum(bundle: Path, checksum: str | None) -> None:
     """Other lines stay as they are: hashing those files again would bless any damage to them."""
     file = bundle.parent / CHECKSUMS
-    lines = file.read_text("utf-8", "replace").splitlines() if file.exists() else []
-    checksums = {name: hashed for hashed, _, name in (line.partition("  ") for line in lines)}
-    checksums[bundle.name] = checksum or ""
+    checksums = listed_checksums(bundle.parent) | {bundle.name: checksum or ""}
     kept = (name for name, hashed in sorted(checksums.items()) if hashed and (bundle.parent / name).is_file())
     if text := "".join(f"{checksums[name]}  {name}\n" for name in kept):
         write_if_changed(file, text.encode())

@@ -1,6 +1,8 @@
 """Runs Ninja, turning its output into progress and, on failure, the compiler's own words."""
 
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from forkship.compile.configure import cmake_folder
@@ -25,7 +27,7 @@ def ninja_command(plan: Plan, target: Target, jobs: int) -> list[str]:
 
 
 def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[Path]:
-    """Returns files that change whenever something was rebuilt."""
+    """Returns files to watch: while they and the tree stay as they are, Ninja would do nothing."""
     folder = cmake_folder(plan, target)
     closure = BuildModel(folder).closure(target.cmake.targets).values()
     others = sorted({entry["name"] for entry in closure if "install" in entry} - set(target.cmake.targets))
@@ -49,4 +51,13 @@ def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[P
             errors[1 : first - 5] = ["..."]
         raise task.failure(target.name, "the compile failed", (errors or section)[:_MAX_ERROR_LINES])
     artifacts = [folder / file["path"] for entry in closure for file in entry.get("artifacts", ())]
-    return artifacts or [folder / ".ninja_log"]
+    headers = [] if target.toolchain.is_pinned else _system_headers(plan, target, task)
+    return [*(artifacts or [folder / ".ninja_log"]), *headers]
+
+
+def _system_headers(plan: Plan, target: Target, task: Task) -> list[Path]:
+    lines: set[str] = set()
+    command = [str(ninja_program()), "-C", str(cmake_folder(plan, target)), "-t", "deps"]
+    replace(task, log=Path(os.devnull)).stream(command, lines.add)
+    headers = (Path(line.strip()) for line in sorted(lines) if line.startswith("    /"))
+    return [header for header in headers if not header.is_relative_to(plan.build)]

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from forkship.binaries import Binary
+from forkship.binaries import Binary, UnreadableBinary
 from forkship.contents import INSIDE, Contents
 from forkship.errors import InputError
-from forkship.manifest import manifest_of
+from forkship.manifest import MANIFEST, Manifest, manifest_of
 from forkship.plan.cpu_features import with_implied
 from forkship.verify.cuda import entries_for
 from forkship.verify.findings import is_newer, slice_name, version_key
@@ -20,7 +20,6 @@ from forkship.verify.floors import system_versions
 
 # A library's version in its file name, which changes from release to release.
 _FILE_VERSION = re.compile(r"(?<=\.so)(\.[0-9]+)+$|(\.[0-9]+)+(?=\.dylib$)")
-_PROMISES = "manifest.json"
 
 
 class Change(Struct, frozen=True):
@@ -63,9 +62,11 @@ def compare(old: Contents, new: Contents) -> Comparison:
     }
     gpus = {int(number) for arch in archs for number in re.findall(r"[0-9]+", arch)}
     before, after = _summaries(old, old_names, gpus), _summaries(new, new_names, gpus)
-    if _PROMISES not in before or _PROMISES not in after:
-        before.pop(_PROMISES, None)
-        after.pop(_PROMISES, None)
+    if (old_manifest := manifest_of(old)) and (new_manifest := manifest_of(new)):
+        before[MANIFEST], after[MANIFEST] = _promises(old_manifest), _promises(new_manifest)
+    else:  # With no stated CPU floor, the code itself has to tell.
+        _add_cpu_features(old, old_names, before)
+        _add_cpu_features(new, new_names, after)
     changes = [Change(name, "removed", [], True) for name in before if name not in after]
     changes += [Change(name, "added", [], False) for name in after if name not in before]
     changes += [
@@ -109,21 +110,34 @@ def _names(contents: Contents, other: Contents) -> dict[str, str]:
 def _summaries(contents: Contents, names: dict[str, str], gpus: set[int]) -> dict[str, _Summary]:
     slices: dict[str, list[Binary]] = defaultdict(list)
     for binary in contents.each_binary():
-        slices[f"{names[binary.path]} ({slice_name(binary) or binary.format})"].append(binary)
+        slices[_key(binary, names)].append(binary)
     bundled = {posixpath.basename(path).lower() for path in contents.files}
-    summaries = {name: _summary(contents, members, bundled, gpus) for name, members in slices.items()}
-    if manifest := manifest_of(contents):
-        floors = manifest.rules.policy.floors
-        summaries[_PROMISES] = promises = _Summary()
-        promises.offers["kernels"] = {
-            f"{kernel.name} ({kernel.backend})" for kernel in manifest.kernels_present
-        }
-        promises.offers["GPUs"] = set(map(str, floors.gpus))
-        promises.needs["CPU features"] = with_implied(floors.cpu)
-        promises.floors = {
-            name: str(value) for name, value in asdict(floors).items() if isinstance(value, str | int)
-        }
-    return summaries
+    return {name: _summary(contents, members, bundled, gpus) for name, members in slices.items()}
+
+
+def _promises(manifest: Manifest) -> _Summary:
+    floors = manifest.rules.policy.floors
+    versions = {name: str(value) for name, value in asdict(floors).items() if isinstance(value, str | int)}
+    promises = _Summary(floors=versions)
+    promises.offers["kernels"] = {f"{kernel.name} ({kernel.backend})" for kernel in manifest.kernels_present}
+    promises.offers["GPUs"] = set(map(str, floors.gpus))
+    promises.needs["CPU features"] = with_implied(floors.cpu)
+    return promises
+
+
+def _add_cpu_features(contents: Contents, names: dict[str, str], summaries: dict[str, _Summary]) -> None:
+    for path, binaries in contents.binaries.items():
+        try:
+            scans = contents.scan(path)
+        except UnreadableBinary as error:
+            raise InputError(contents.origin, f"{path} cannot be read: {error}") from None
+        for binary, scan in zip(binaries, scans, strict=True):
+            if scan.features:
+                summaries[_key(binary, names)].needs["CPU features"] |= with_implied(scan.features)
+
+
+def _key(binary: Binary, names: dict[str, str]) -> str:
+    return f"{names[binary.path]} ({slice_name(binary) or binary.format})"
 
 
 def _summary(contents: Contents, members: list[Binary], bundled: set[str], gpus: set[int]) -> _Summary:

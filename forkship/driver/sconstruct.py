@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-import SCons.Errors
 import SCons.Script as scons
 
 from forkship import posix
@@ -98,13 +97,11 @@ def _declare_build(request: Request, jobs: int, display: PlainDisplay) -> None:
 
 
 def _action(run: Callable[[Step], None], step: Step, display: PlainDisplay) -> object:
-    def action(target: object, source: object, env: object) -> object:
+    def action(target: object, source: object, env: object) -> None:
         try:
             run(step)
         except (ForkshipError, OSError) as error:
-            status = _report(error, display)
-            return SCons.Errors.BuildError(errstr="failed", status=status, exitstatus=status)
-        return 0
+            sys.exit(_report(error, display))  # For any other kind of failure, SCons exits with 2.
 
     return scons.Action(action, strfunction=None)
 

@@ -3,7 +3,7 @@
 import threading
 from functools import partial
 
-from forkship.bundle.artifacts import CHECKSUMS, deliver, evidence_path
+from forkship.bundle.artifacts import CHECKSUMS, deliver, evidence_path, listed_checksums
 from forkship.bundle.assemble import assemble
 from forkship.bundle.pack import pack
 from forkship.compile.configure import cmake_command, configure, configured_mark
@@ -146,7 +146,6 @@ def _compile_steps(plan: Plan, target: Target, checkout: Checkout, tree: Step, j
     ninja = step(
         stage="compile",
         needs=(tree, cmake),
-        watch=lambda _: "" if target.toolchain.is_pinned else "system headers may have changed",
         action=run_ninja,
         describe=partial(describe.compile_step, plan, target, jobs),
     )
@@ -185,7 +184,13 @@ def _bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[S
 
     def finish(_: Task) -> Outcome:
         deliver(candidate, bundle)
-        return Outcome([bundle, evidence_path(bundle), bundle.parent / CHECKSUMS])
+        return Outcome([bundle, evidence_path(bundle)], packed.record().value)
+
+    def watch_checksum(record: Record) -> str:
+        # Only this bundle's line: other targets write to the file too.
+        return (
+            "" if listed_checksums(bundle.parent).get(bundle.name) == record.value else f"{CHECKSUMS} changed"
+        )
 
     patches = [(patch.name, patch.sha256) for patch in plan.patches]
     packed = step(
@@ -211,6 +216,10 @@ def _bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[S
         stage="smoke", needs=(packed, verified), action=run_smoke, describe=partial(describe.smoke, target)
     )
     delivered = step(
-        stage="bundle", needs=(packed, smoked), action=finish, describe=partial(describe.bundle, plan, target)
+        stage="bundle",
+        needs=(packed, smoked),
+        watch=watch_checksum,
+        action=finish,
+        describe=partial(describe.bundle, plan, target),
     )
     return [packed, verified, smoked, delivered]

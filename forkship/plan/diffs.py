@@ -12,7 +12,7 @@ from forkship.errors import InputError
 from forkship.plan.documents import Place
 
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@ ?(.*)")
-_GIT_HEADER = re.compile(rb'diff --git (".*"|.*) ("b/.*"|b/.*|\S+)')
+_GIT_HEADER = re.compile(rb'diff --git ("[^"]*"|.*?) ("[^"]*"|b/.*|\S+)')
 
 
 class Hunk(Struct, frozen=True):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self, TypeAlias
 
 import yaml
+from yaml._yaml import CParser
 
 from forkship.errors import InputError
 
@@ -88,7 +89,7 @@ def read_text(path: Path, named_at: str = "", limit: int = MAX_FILE_BYTES) -> st
 def read_document(path: Path, named_at: str = "") -> Table:
     text = read_text(path, named_at)
     try:
-        node = yaml.compose(text, yaml.SafeLoader)
+        node = _Composer(text).get_single_node()
         document = _Reader(path).value(node) if node else _empty_table(Place(path, 1))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -98,9 +99,9 @@ def read_document(path: Path, named_at: str = "") -> Table:
         problem = ", ".join(filter(None, ("not valid YAML", error.context, error.problem)))
         raise InputError(Place(path, line + 1), problem, found=found, remedy=remedy) from None
     except yaml.reader.ReaderError as error:
-        place = Place(path, text.count("\n", 0, error.position) + 1)
+        place = Place(path, text.encode().count(b"\n", 0, error.position) + 1)
         raise InputError(place, "holds a control character", remedy="save the file as UTF-8 text") from None
-    except (RecursionError, ValueError, OverflowError):
+    except (RecursionError, UnicodeDecodeError):
         raise InputError(
             shown(path), "not valid YAML: nested too deeply, or an escape is out of range"
         ) from None
@@ -133,6 +134,15 @@ def _empty_table(place: Place) -> Table:
     return table
 
 
+class _Composer(yaml.composer.Composer, CParser, yaml.resolver.Resolver):
+    """libyaml's fast parser under Python's composer, where deep nesting is an exception and not a crash."""
+
+    def __init__(self, text: str) -> None:
+        CParser.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+        yaml.resolver.Resolver.__init__(self)
+
+
 class _Reader:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -144,8 +154,8 @@ class _Reader:
         if self.values > MAX_VALUES:
             raise InputError(place, "aliases expand too far", expected=f"at most {MAX_VALUES:,} values")
         if isinstance(node, yaml.ScalarNode):
-            if "\0" in node.value or any("\ud800" <= letter <= "\udfff" for letter in node.value):
-                raise InputError(place, "an escape here names no usable character")
+            if "\0" in node.value:
+                raise InputError(place, "text cannot hold a NUL character")
             return None if node.value and node.tag.endswith(":null") else Text.at(place, node.value)
         if isinstance(node, yaml.SequenceNode):
             items = Items(self.value(item) for item in node.value)

@@ -22,9 +22,9 @@ def check_instructions(contents: Contents, policy: Policy) -> Iterator[Finding]:
             continue
         names = {posixpath.basename(name) for name in (path, *(binary.soname or path for binary in binaries))}
         is_loaded_by_choice = names.isdisjoint(linked_to) and binaries[0].kind in ("library", "plugin")
-        if variant := is_loaded_by_choice and _variant_of(path, policy):
+        if variant := _variant_of(path, policy):
             variants[path] = variant
-        yield from _check_file(contents, path, policy, variants.get(path), promised)
+        yield from _check_file(contents, path, policy, variant if is_loaded_by_choice else None, promised)
     floor = with_implied(policy.floors.cpu)
     if variants and not any(floor.issuperset(policy.variant_features[name]) for name in variants.values()):
         expected = f"one that needs no more than the floor ({some(policy.floors.cpu)})"

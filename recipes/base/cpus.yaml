@@ -32,7 +32,7 @@ policy:
     android_armv9.0_1: [armv8.6-a, sve2]
     android_armv9.2_1: *sme
     android_armv9.2_2: *sme
-  # Widely used code that asks CPUID before it uses a feature.
+  # Widely used code that is known to check before it uses a feature.
   allowances:
     libstdc++-random-device:
       features: [rdrnd, rdseed]
@@ -42,3 +42,7 @@ policy:
       features: [lzcnt]
       functions: ["*dr_flac*", "*drflac*"]
       reason: The FLAC decoder in miniaudio tests for LZCNT.
+    unwinder:
+      features: [memtag]
+      functions: ["*libunwind*stepWithDwarf*"]
+      reason: LLVM's unwinder clears tags only in frames that were compiled to use them.
