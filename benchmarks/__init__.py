@@ -1,0 +1,1 @@
+"""Timings, kept apart from the tests. docs/performance.md holds the current figures."""
