@@ -39,7 +39,7 @@ def platform_checks(scratch: Path) -> Figures:
 
 def platform_checks_foreign(_: Path) -> Figures:
     """The same on a wheel that Forkship did not make. It has findings, which cost the same time."""
-    return _against_auditwheel(_wheel("scipy==1.16.3", "manylinux_2_28_x86_64"), statuses=(0, 1))
+    return _against_auditwheel(_wheel("scipy==1.16.3", "manylinux2014_x86_64"), statuses=(0, 1))
 
 
 def metallib(scratch: Path) -> Figures:

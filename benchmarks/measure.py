@@ -39,6 +39,6 @@ def _once(command: Command, cwd: Path, statuses: Sequence[int]) -> tuple[float, 
         seconds = time.perf_counter() - started
         output.seek(0)
         text = output.read()
-    if os.waitstatus_to_exitcode(status) not in statuses or b"Traceback" in text:
+    if os.waitstatus_to_exitcode(status) not in statuses or b"Traceback (most" in text:
         sys.exit(f"{command} failed:\n{text[-2000:].decode(errors='replace')}")
     return seconds, usage.ru_maxrss / 1024

@@ -1,4 +1,4 @@
-extends: base/cpus
+extends: base/common
 description: Windows 10 x86-64, CPU only
 policy:
   platforms: {windows: [x86_64]}

@@ -4,9 +4,9 @@ import atexit
 import os
 import sys
 import textwrap
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import SCons.Script as scons
 
@@ -88,22 +88,22 @@ def _declare_build(request: Request, jobs: int, display: PlainDisplay) -> None:
             )
             display.say(f"{'finished' if step.target in ran else 'up to date'}: {result}")
 
+    steps = {step.name: step for step in build_steps(plan, targets, request.until, jobs)}
     scons.DefaultEnvironment(tools=[])
     scons.SConsignFile(None)  # Steps keep their own records, so every node is an alias that always runs.
-    env = scons.Environment(tools=[])
-    for step in build_steps(plan, targets, request.until, jobs):
+    # Passed as a variable: SCons would hash an action's closure, and with it the whole plan.
+    env = scons.Environment(tools=[], RUN_STEP=lambda name: run(steps[name]), DISPLAY=display)
+    action = scons.Action(_run_alias, strfunction=None)
+    for step in steps.values():
         needs = [env.Alias(other.name) for other in step.needs]
-        scons.Default(env.AlwaysBuild(env.Alias(step.name, needs, _action(run, step, display))))
+        scons.Default(env.AlwaysBuild(env.Alias(step.name, needs, action)))
 
 
-def _action(run: Callable[[Step], None], step: Step, display: PlainDisplay) -> object:
-    def action(target: object, source: object, env: object) -> None:
-        try:
-            run(step)
-        except (ForkshipError, OSError) as error:
-            sys.exit(_report(error, display))  # For any other kind of failure, SCons exits with 2.
-
-    return scons.Action(action, strfunction=None)
+def _run_alias(target: list[Any], source: object, env: Any) -> None:
+    try:
+        env["RUN_STEP"](target[0].name)
+    except (ForkshipError, OSError) as error:
+        sys.exit(_report(error, env["DISPLAY"]))  # For any other kind of failure, SCons exits with 2.
 
 
 def _report(error: ForkshipError | OSError, display: PlainDisplay) -> int:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from forkship.binaries import Binary
@@ -19,6 +20,10 @@ class Loader:
         self._policy = policy
         self.binaries = [binary for binary in contents.each_binary() if is_linked(binary)]
         self.programs = [binary for binary in self.binaries if binary.kind == "executable"]
+        self._needed_by: dict[str, list[Binary]] = defaultdict(list)
+        for binary in self.binaries:
+            for name in binary.needed:
+                self._needed_by[posixpath.basename(name)].append(binary)
         self._found: dict[tuple[str, str | None, str], Binary | None] = {}
 
     def is_system(self, binary: Binary, name: str) -> bool:
@@ -78,7 +83,19 @@ class Loader:
     def _run_path_folders(self, binary: Binary) -> Iterator[str]:
         owners = [binary]
         if binary.kind != "executable" and (binary.rpaths_inherited or not binary.rpaths):
-            owners += [program for program in self.programs if program.rpaths_inherited]
+            owners += [other for other in (*self._users(binary), *self.programs) if other.rpaths_inherited]
         return (
             folder for owner in owners for entry in owner.rpaths for folder in self.expand(owner, entry) or ()
         )
+
+    def _users(self, library: Binary) -> list[Binary]:
+        """The binaries that name this library, directly or through others."""
+        users: dict[str, Binary] = {}
+        pending = [library]
+        while pending:
+            used = pending.pop()
+            for user in self._needed_by[posixpath.basename(used.soname or used.path)]:
+                if user.path not in users:
+                    users[user.path] = user
+                    pending.append(user)
+        return list(users.values())

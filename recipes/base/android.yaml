@@ -1,4 +1,4 @@
-extends: base/cpus
+extends: base/common
 policy:
   platforms: {android: [arm64]}
   floors:

@@ -1,3 +1,3 @@
-extends: base/cpus
+extends: base/common
 policy:
   system_libraries: [/usr/lib/lib*.dylib, /usr/lib/swift/*, /System/Library/Frameworks/*]

@@ -1,5 +1,5 @@
 # What every glibc Linux target shares. The floors are those of RHEL 8 and Debian 10.
-extends: base/cpus
+extends: base/common
 policy:
   floors:
     glibc: 2.28

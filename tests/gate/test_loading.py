@@ -116,6 +116,22 @@ def test_an_rpath_load_that_nothing_resolves(gate):
     gate(make, "macos-cpu", "libraries", "needs @rpath/libf.dylib")
 
 
+def test_an_rpath_serves_indirect_libraries_and_a_runpath_does_not(gate):
+    def make(folder, broken):
+        inner = build(folder / "libs/libf.so", ONE_FUNCTION, "-Wl,-soname,libf.so")
+        outer = build(folder / "libs/libg.so", USES_F, inner, "-Wl,-soname,libg.so")
+        flags = ["-Wl,-rpath,$ORIGIN/libs", f"-Wl,--{'enable' if broken else 'disable'}-new-dtags"]
+        build(
+            folder / "module.so",
+            "int g(void), PyErr_Clear(void); int h(void) { return g() + PyErr_Clear(); }",
+            outer,
+            *flags,
+        )
+        return zipped(folder, "module.whl")
+
+    gate(make, "linux-cpu", "libraries", "needs libf.so")
+
+
 def test_a_plug_in_needs_libgomp(gate):
     def make(folder, broken):
         loop = "void f(int *x) {\n#pragma omp parallel for\nfor (int i = 0; i < 99; i++) x[i] = i; }"

@@ -1,5 +1,6 @@
-# The root of every recipe: what is known about CPUs.
+# The root of every recipe.
 policy:
+  system_symbols: ["Py[A-Z_]*", "_Py[A-Z_]*"]  # the interpreter gives these to the modules in a wheel
   # A plug-in named `*-<variant>.*` is chosen at load, and may use these features and those that they imply.
   variant_features:
     x64: []
