@@ -14,6 +14,7 @@ _INTERRUPTED = 130
 
 def main() -> int:
     arguments = _parser().parse_args()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         # Imported on demand, so that each command pays only for what it uses.
         status: int = import_module(f"forkship.commands.{arguments.command}").run(arguments)

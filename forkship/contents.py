@@ -64,10 +64,6 @@ class Contents:
     def folders(self) -> set[str]:
         return {""} | {path[:end] for path in self.files for end, letter in enumerate(path) if letter == "/"}
 
-    @cached_property
-    def sonames(self) -> set[str]:
-        return {binary.soname for binary in self.each_binary() if binary.soname}
-
     def each_binary(self) -> Iterator[Binary]:
         """Without debug files, which repeat the headers of the binaries that they describe."""
         return (binary for found in self.binaries.values() for binary in found if binary.kind != "debug")

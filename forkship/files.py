@@ -75,6 +75,12 @@ def replacing(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
+def remove_partials(folder: Path) -> None:
+    """What `replacing` leaves when its process is killed."""
+    for partial in folder.glob(".*.partial"):
+        remove(partial)
+
+
 def write_if_changed(path: Path, data: bytes) -> None:
     if not path.is_file() or path.read_bytes() != data:
         with replacing(path) as partial:

@@ -64,9 +64,9 @@ class Manifest(_Header, frozen=True, kw_only=True):
     files: Mapping[str, FileRecord]
 
 
-def manifest_of(contents: Contents) -> Manifest | None:
+def manifest_of(contents: Contents, path: str = "") -> Manifest | None:
     """None for what another tool made, even if it has a manifest.json of its own."""
-    file = contents.files.get(contents.top + MANIFEST)
+    file = contents.files.get(path or contents.top + MANIFEST)
     if file is None or file.link is not None or FORMAT.encode() not in file.head(200):
         return None
     data = file.head(_MAX_BYTES)

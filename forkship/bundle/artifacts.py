@@ -5,7 +5,7 @@ import shutil
 import threading
 from pathlib import Path
 
-from forkship.files import replacing, sha256_file, write_if_changed
+from forkship.files import remove_partials, replacing, sha256_file, write_if_changed
 
 CHECKSUMS = "SHA256SUMS"
 _EVIDENCE_SUFFIX = ".evidence.json"
@@ -18,6 +18,7 @@ def evidence_path(bundle: Path) -> Path:
 
 def deliver(candidate: Path, bundle: Path) -> None:
     with _one_target_at_a_time:
+        remove_partials(bundle.parent)
         if not (bundle.exists() and filecmp.cmp(candidate, bundle, shallow=False)):
             with replacing(bundle) as partial:
                 shutil.copyfile(candidate, partial)
@@ -29,6 +30,7 @@ def deliver(candidate: Path, bundle: Path) -> None:
 
 
 def withdraw(bundle: Path) -> None:
+    remove_partials(bundle.parent)
     _set_checksum(bundle, None)
     evidence_path(bundle).unlink(missing_ok=True)
     bundle.unlink(missing_ok=True)

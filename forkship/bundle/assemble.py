@@ -33,7 +33,7 @@ _USUAL_LICENSES = ("LICENSE", "LICENCE", "COPYING", "NOTICE")
 
 
 def assemble(plan: Plan, target: Target, checkout: Checkout, folder: Path, memo: Path) -> None:
-    _add_licenses(plan, target, checkout.paths(), folder)
+    _add_licenses(plan, target, list(checkout.entries()), folder)
     for extra in target.files:
         _add(folder, extra.path, extra.data, where(extra.path), executable=extra.executable)
     with open_contents(folder, memo=memo, scratch=plan.scratch(target)) as contents:
@@ -45,6 +45,8 @@ def assemble(plan: Plan, target: Target, checkout: Checkout, folder: Path, memo:
 
 def _add(folder: Path, path: str, data: bytes, subject: str, *, executable: bool = False) -> None:
     file = folder / path
+    if file.is_file() and file.read_bytes() == data:
+        return
     if file.exists() or not file.resolve().is_relative_to(folder.resolve()):
         raise BuildError(subject, f"the bundle already has {path}", remedy="give one of the two another name")
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -105,7 +107,7 @@ def _check_no_build_paths(plan: Plan, contents: Contents) -> None:
 def _manifest(plan: Plan, target: Target, tree: str, contents: Contents) -> Manifest:
     rules, toolchain = target.rules, target.toolchain
     if not toolchain.is_pinned:
-        floors = replace(rules.policy.floors, **measured_floors(contents))
+        floors = replace(rules.policy.floors, **measured_floors(contents, rules.policy))
         rules = replace(rules, policy=replace(rules.policy, floors=floors))
     return Manifest(
         format=FORMAT,

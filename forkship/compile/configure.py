@@ -4,18 +4,18 @@ A reused folder keeps old option defaults and misses globbed files, so its outpu
 a clean build's. Whenever anything that CMake read changes, the folder goes and ccache refills it.
 """
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from forkship.compile.model import BuildModel, request_model
 from forkship.compile.options import check_options
+from forkship.compile.trace import files_named, read_trace
 from forkship.errors import InputError
-from forkship.files import digest, fresh_folder, sha256_file, to_json, walk, write_if_changed
+from forkship.files import digest, fresh_folder, sha256_file, to_json, write_if_changed
 from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
+from forkship.plan.staging import C_FAMILY
 from forkship.task import Task
 from forkship.toolchain.conan import toolchain_file
 from forkship.toolchain.environment import (
@@ -75,7 +75,7 @@ def cmake_command(plan: Plan, target: Target) -> list[str]:
 def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> None:
     folder, mark = cmake_folder(plan, target), configured_mark(plan, target)
     command, env = cmake_command(plan, target), build_environment(plan, target)
-    paths = checkout.paths()
+    paths = checkout.entries()
     if "CMakeLists.txt" not in paths:
         projects = [
             path.removesuffix("/CMakeLists.txt") for path in paths if path.endswith("/CMakeLists.txt")
@@ -87,7 +87,9 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
         contents = [sha256_file(Path(file)) if Path(file).is_file() else None for file in inputs]
         # PATH differs between shells. The compilers that it leads to are in the identity.
         stable_env = {name: value for name, value in env.items() if name not in ("PATH", "TMPDIR")}
-        tree = [paths, checkout.state().generation]
+        # Ninja follows what compilers read. Scripts and data can be read by anything, unseen.
+        blobs = {path: Path(path).suffix in C_FAMILY or entry for path, entry in paths.items()}
+        tree = [blobs, checkout.state().generation]
         return digest([command, stable_env, target.cmake, toolchain_identity(target), tree, contents])
 
     if mark.exists():
@@ -101,29 +103,16 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
     # Tracing turns on warnings meant for the tree's authors.
     tracing = ["-Wno-dev", "--trace-expand", "--trace-format=json-v1", f"--trace-redirect={trace}"]
     status = task.stream(command + tracing, output.append, env=env, cwd=folder)
-    checkout.accept_by_products(sources_may_change=True)
+    calls = read_trace(trace)
+    named = files_named(calls, plan.tree, paths)
+    checkout.accept_by_products(named)
     if status != 0:
         start = next(
             (n for n, line in enumerate(output) if line.startswith("CMake Error")), max(len(output) - 30, 0)
         )
         raise task.failure(target.name, "CMake failed", output[start : start + 40])
     model = BuildModel(folder)
-    check_options(target.cmake, model, "\n".join(output))
-    inputs = sorted({*map(str, model.scripts()), *_files_opened(trace, plan.tree)})
+    check_options(target.cmake, model, calls, "\n".join(output))
+    inputs = sorted({*map(str, model.scripts()), *(str(plan.tree / path) for path in named)})
     trace.unlink()
     write_if_changed(mark, to_json(_Configured(key(inputs), inputs)))
-
-
-def _files_opened(trace: Path, tree: Path) -> Iterator[str]:
-    """Tree files that commands such as file(READ) used. CMake itself does not count them as inputs."""
-    with trace.open("rb") as lines:
-        for line in lines:
-            if b'"cmd":"file"' not in (lower := line.lower()) and b'"cmd":"execute_process"' not in lower:
-                continue
-            call = msgspec.json.decode(line.decode(errors="replace"))
-            for argument in call["args"]:
-                path = os.path.normpath(Path(call["file"]).parent / argument)
-                if path.startswith(f"{tree}/") and os.path.isfile(path):  # noqa: PTH113 (any text may be passed)
-                    yield path
-                elif call["args"][0] == "COPY" and Path(path).is_relative_to(tree) and Path(path).is_dir():
-                    yield from (f"{path}/{name}" for name in walk(Path(path)))

@@ -1,6 +1,6 @@
 """What CMake's file API says about a configured tree."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ class BuildModel:
         self.folder = folder
         self._index = self._read(max((folder / _API / "reply").glob("index-*.json")).name)
         self._configuration = self._reply("codemodel-v2")["configurations"][0]
+        self._summaries = {target["id"]: target for target in self._configuration["targets"]}
 
     def cache(self) -> dict[str, CacheEntry]:
         return {
@@ -55,25 +56,37 @@ class BuildModel:
         directories = self._configuration["directories"]
         return [rule for entry in directories for rule in self._read(entry["jsonFile"]).get("installers", ())]
 
-    def closure(self, names: Iterable[str]) -> dict[str, Any]:
-        """By id: the named targets, what they depend on, and what is exported in one set with them."""
-        summaries = {target["id"]: target for target in self._configuration["targets"]}
-        ids = {target["name"]: target["id"] for target in summaries.values()}
+    def closure(self, names: Sequence[str]) -> dict[str, Any]:
+        """By id: the named targets, those in installed export sets, and all that they depend on."""
+        ids = {target["name"]: key for key, target in self._summaries.items()}
         for name in names:
             if name not in ids:
                 raise InputError(
                     where(name), f"the tree has no CMake target '{name}'", remedy=suggest(name, ids)
                 )
-        export_sets = [
-            {target["id"] for target in rule.get("exportTargets", ())} for rule in self.installers()
-        ]
+        exported = [target["id"] for rule in self.installers() for target in rule.get("exportTargets", ())]
+        return self._with_dependencies([*(ids[name] for name in names), *exported] if names else [])
+
+    def folders_for_build_tools(self, names: Sequence[str]) -> list[str]:
+        """Where the shared libraries are that programs run by the build itself need."""
+        targets = self.closure(names) if names else self._with_dependencies(list(self._summaries))
+        used = {
+            dependency["id"] for target in targets.values() for dependency in target.get("dependencies", ())
+        }
+        needed = self._with_dependencies(
+            [key for key in used & targets.keys() if targets[key]["type"] == "EXECUTABLE"]
+        )
+        libraries = (
+            target["artifacts"][0]["path"] for target in needed.values() if target["type"] == "SHARED_LIBRARY"
+        )
+        return sorted({str((self.folder / library).parent) for library in libraries})
+
+    def _with_dependencies(self, pending: list[str]) -> dict[str, Any]:
         targets: dict[str, Any] = {}
-        pending = [ids[name] for name in names]
         while pending:
-            if (key := pending.pop()) in summaries and key not in targets:
-                targets[key] = self._read(summaries[key]["jsonFile"])
+            if (key := pending.pop()) in self._summaries and key not in targets:
+                targets[key] = self._read(self._summaries[key]["jsonFile"])
                 pending += [dependency["id"] for dependency in targets[key].get("dependencies", ())]
-                pending += [member for members in export_sets if key in members for member in members]
         return targets
 
     def _reply(self, query: str) -> Any:

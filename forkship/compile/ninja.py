@@ -29,7 +29,8 @@ def ninja_command(plan: Plan, target: Target, jobs: int) -> list[str]:
 def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[Path]:
     """Returns files to watch: while they and the tree stay as they are, Ninja would do nothing."""
     folder = cmake_folder(plan, target)
-    closure = BuildModel(folder).closure(target.cmake.targets).values()
+    model = BuildModel(folder)
+    closure = model.closure(target.cmake.targets).values()
     others = sorted({entry["name"] for entry in closure if "install" in entry} - set(target.cmake.targets))
     errors: list[str] = []
     section: list[str] = []
@@ -44,7 +45,14 @@ def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[P
         section.append(line)
 
     command = ninja_command(plan, target, jobs) + others
-    if task.stream(command, follow, env=build_environment(plan, target)) != 0:
+    env = build_environment(plan, target)
+    # Programs have their final run paths, which do not fit the layout of the build folder.
+    if libraries := [
+        *model.folders_for_build_tools(target.cmake.targets),
+        *filter(None, [env.get("LD_LIBRARY_PATH")]),
+    ]:
+        env["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
+    if task.stream(command, follow, env=env) != 0:
         del errors[1:2]  # the command line, which is long, and is in the log
         first = next((n for n, line in enumerate(errors) if "error:" in line), 0)
         if first > _MAX_ERROR_LINES // 2:
@@ -53,6 +61,17 @@ def compile_targets(plan: Plan, target: Target, jobs: int, task: Task) -> list[P
     artifacts = [folder / file["path"] for entry in closure for file in entry.get("artifacts", ())]
     headers = [] if target.toolchain.is_pinned else _system_headers(plan, target, task)
     return [*(artifacts or [folder / ".ninja_log"]), *headers]
+
+
+def generated_sources(plan: Plan, target: Target) -> set[str]:
+    """The files of the tree that are outputs of Ninja's rules."""
+    log = cmake_folder(plan, target) / ".ninja_log"
+    outputs = (
+        re.findall(r"\t([^\t\n]*)\t\w+$", log.read_text("utf-8", "replace"), re.MULTILINE)
+        if log.exists()
+        else []
+    )
+    return {path.removeprefix(f"{plan.tree}/") for path in outputs if path.startswith(f"{plan.tree}/")}
 
 
 def _system_headers(plan: Plan, target: Target, task: Task) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -14,12 +14,15 @@ from forkship.contents import INSIDE, Contents
 from forkship.errors import InputError
 from forkship.manifest import MANIFEST, Manifest, manifest_of
 from forkship.plan.cpu_features import with_implied
+from forkship.plan.schema import Policy
 from forkship.verify.cuda import entries_for
 from forkship.verify.findings import is_newer, slice_name, version_key
 from forkship.verify.floors import system_versions
+from forkship.verify.loader import Loader
 
 # A library's version in its file name, which changes from release to release.
 _FILE_VERSION = re.compile(r"(?<=\.so)(\.[0-9]+)+$|(\.[0-9]+)+(?=\.dylib$)")
+_VARIANT = re.compile(r"-[^-/]*(?=\.(so|dylib|dll) )")
 
 
 class Change(Struct, frozen=True):
@@ -73,10 +76,7 @@ def compare(old: Contents, new: Contents) -> Comparison:
         change for name in before if name in after for change in _differences(name, before[name], after[name])
     ]
     # A new file can raise what the whole release needs.
-    added = [summary for name, summary in after.items() if name not in before]
-    changes += _differences(
-        "the added files", _demands([*before.values()]), _demands([*before.values(), *added])
-    )
+    changes += _differences("the added files", _demands(before), _demands(after | before))
     old_sizes, new_sizes = (
         {name: contents.files[path].size for path, name in names.items()}
         for contents, names in ((old, old_names), (new, new_names))
@@ -97,7 +97,7 @@ def _unpacked_size(contents: Contents) -> int:
 
 def _names(contents: Contents, other: Contents) -> dict[str, str]:
     """For each binary's path, a name that stays the same across releases."""
-    if len(contents.files) == len(other.files) == 1:
+    if all(side.origin.is_file() and not side.is_archive for side in (contents, other)):
         return dict.fromkeys(contents.binaries, posixpath.basename(min(*contents.files, *other.files)))
     # The top folder usually holds the version, unless it is part of the other side's paths too.
     top = "" if any(path.startswith(contents.top) for path in other.files) else contents.top
@@ -112,7 +112,8 @@ def _summaries(contents: Contents, names: dict[str, str], gpus: set[int]) -> dic
     for binary in contents.each_binary():
         slices[_key(binary, names)].append(binary)
     bundled = {posixpath.basename(path).lower() for path in contents.files}
-    return {name: _summary(contents, members, bundled, gpus) for name, members in slices.items()}
+    loader = Loader(contents, Policy())
+    return {name: _summary(loader, members, bundled, gpus) for name, members in slices.items()}
 
 
 def _promises(manifest: Manifest) -> _Summary:
@@ -140,8 +141,8 @@ def _key(binary: Binary, names: dict[str, str]) -> str:
     return f"{names[binary.path]} ({slice_name(binary) or binary.format})"
 
 
-def _summary(contents: Contents, members: list[Binary], bundled: set[str], gpus: set[int]) -> _Summary:
-    summary = _Summary(floors=system_versions(contents, members))
+def _summary(loader: Loader, members: list[Binary], bundled: set[str], gpus: set[int]) -> _Summary:
+    summary = _Summary(floors=system_versions(loader, members))
     versions = defaultdict(list)
     for binary in members:
         # A program's exports, and copies of templates and inline functions, are not an interface.
@@ -176,9 +177,12 @@ def _summary(contents: Contents, members: list[Binary], bundled: set[str], gpus:
     return summary
 
 
-def _demands(summaries: list[_Summary]) -> _Summary:
+def _demands(summaries: dict[str, _Summary]) -> _Summary:
     total = _Summary()
-    for summary in summaries:
+    families = Counter(_VARIANT.sub("", name) for name in summaries)
+    for key, summary in summaries.items():
+        if families[_VARIANT.sub("", key)] == 1:  # A variant is loaded only where it can run.
+            total.needs["CPU features"] |= summary.needs["CPU features"]
         total.needs["dependencies"] |= summary.needs["dependencies"]
         for name, version in summary.floors.items():
             total.floors[name] = max(version, total.floors.get(name, version), key=version_key)

@@ -21,6 +21,7 @@ Advance = Callable[[int, int], None]
 
 
 def open_display() -> "PlainDisplay":
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     is_terminal = sys.stdout.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
     return TerminalDisplay() if is_terminal else PlainDisplay()
 

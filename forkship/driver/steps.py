@@ -8,7 +8,7 @@ from forkship.bundle.assemble import assemble
 from forkship.bundle.pack import pack
 from forkship.compile.configure import cmake_command, configure, configured_mark
 from forkship.compile.install import install
-from forkship.compile.ninja import compile_targets
+from forkship.compile.ninja import compile_targets, generated_sources
 from forkship.contents import open_contents
 from forkship.driver import describe
 from forkship.driver.ledger import Outcome, Record, Step, code_digest
@@ -122,7 +122,7 @@ def _compile_steps(plan: Plan, target: Target, checkout: Checkout, tree: Step, j
     def run_ninja(task: Task) -> Outcome:
         with _one_compile_at_a_time:
             outputs = compile_targets(plan, target, jobs, task)
-            checkout.accept_by_products(sources_may_change=False)
+            checkout.accept_by_products(generated_sources(plan, target))
         return Outcome(outputs)
 
     compilers = toolchain_identity(target)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from msgspec import inspect
 
 from forkship.errors import InputError, unknown_name
-from forkship.plan.documents import Items, Place, Table, Text, Value
+from forkship.plan.documents import Blank, Items, Place, Table, Text, Value, as_list
 
 T = TypeVar("T")
 
@@ -46,10 +46,16 @@ def _convert(value: Value, info: inspect.Type, name: str, outer: Place, meaning:
         case inspect.VarTupleType():
             if isinstance(value, Table) or value is None:
                 raise wrong("a list")
-            items = value if isinstance(value, Items) else [value] if value else []
+            items = as_list(value)
             if len(items) < (info.min_length or 0):
                 raise wrong("a list that is not empty")
             return tuple(_convert(item, info.item_type, f"an item of {name}", place) for item in items)
+    if isinstance(value, Blank):
+        raise InputError(
+            place,
+            f"{name} has no value",
+            remedy='put quotes around text that starts with #; write "" for empty text',
+        )
     if not isinstance(value, Text):
         raise wrong(meaning or "a single value")
     match info:

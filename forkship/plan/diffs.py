@@ -22,9 +22,11 @@ class Hunk(Struct, frozen=True):
     old_lines: tuple[bytes, ...]
     added: int
     removed: int
+    ends_with_context: bool
 
 
 class FileDiff(Struct, frozen=True):
+    patch_line: int
     old_path: str | None  # None for a new file
     new_path: str | None  # None for a deleted one
     hunks: tuple[Hunk, ...]
@@ -36,6 +38,7 @@ class FileDiff(Struct, frozen=True):
 
 @dataclass
 class _Section:
+    patch_line: int
     old_path: str | None
     new_path: str | None
     awaits_names: bool = False
@@ -61,18 +64,21 @@ def parse_diff(file: Path, data: bytes, strip: int | None) -> tuple[FileDiff, ..
         line = lines[number]
         number += 1
         if header := _GIT_HEADER.fullmatch(line):
-            sections.append(_Section(_path(header[1], strip), _path(header[2], strip), awaits_names=True))
+            sections.append(
+                _Section(number, _path(header[1], strip), _path(header[2], strip), awaits_names=True)
+            )
         elif line.startswith(b"--- ") and number < len(lines) and lines[number].startswith(b"+++ "):
-            if sections and sections[-1].awaits_names:
-                sections.pop()
-            sections.append(_Section(_path(line[4:], strip), _path(lines[number][4:], strip)))
+            first_line = sections.pop().patch_line if sections and sections[-1].awaits_names else number
+            sections.append(_Section(first_line, _path(line[4:], strip), _path(lines[number][4:], strip)))
         elif sections and line.startswith(b"@@ -"):
             hunk, number = _parse_hunk(file, lines, number)
             sections[-1].hunks.append(hunk)
     if not sections:
         expected = "a unified diff in UTF-8, as `git diff` or `diff -u` writes"
         raise InputError(Place(file, 1), "this patch changes no file", expected=expected)
-    return tuple(FileDiff(section.old_path, section.new_path, tuple(section.hunks)) for section in sections)
+    return tuple(
+        FileDiff(part.patch_line, part.old_path, part.new_path, tuple(part.hunks)) for part in sections
+    )
 
 
 def _parse_hunk(file: Path, lines: list[bytes], number: int) -> tuple[Hunk, int]:
@@ -86,6 +92,7 @@ def _parse_hunk(file: Path, lines: list[bytes], number: int) -> tuple[Hunk, int]
     old_left, new_left = int(header[2] or 1), int(header[3] or 1)
     old_lines: list[bytes] = []
     added = removed = 0
+    sign = b""
     while old_left > 0 or new_left > 0:
         if number == len(lines):
             raise damaged
@@ -103,7 +110,9 @@ def _parse_hunk(file: Path, lines: list[bytes], number: int) -> tuple[Hunk, int]
     following = b"\n".join(lines[number : number + 2])
     if old_left or new_left or re.match(rb"(?!--- .*\n\+\+\+ |-- ?(\n|$))([+-]| +\S)", following):
         raise damaged
-    return Hunk(place.line, int(header[1]), header[4].strip(), tuple(old_lines), added, removed), number
+    return Hunk(
+        place.line, int(header[1]), header[4].strip(), tuple(old_lines), added, removed, sign == b" "
+    ), number
 
 
 def _path(raw: bytes, strip: int | None) -> str | None:

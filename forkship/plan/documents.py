@@ -37,6 +37,10 @@ class Text(str):
         return text
 
 
+class Blank(Text):
+    """Nothing after the colon: an empty list or mapping, but more likely a mistake than empty text."""
+
+
 class Items(list["Value"]):
     place: Place
 
@@ -94,7 +98,7 @@ def read_document(path: Path, named_at: str = "") -> Table:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line if mark else 0
-        found = "".join(text.split("\n")[line : line + 1])
+        found = "".join(text.split("\n")[line : line + 1])[:200]
         remedy = "indent with spaces, not tabs" if "\t" in found else ""
         problem = ", ".join(filter(None, ("not valid YAML", error.context, error.problem)))
         raise InputError(Place(path, line + 1), problem, found=found, remedy=remedy) from None
@@ -119,13 +123,20 @@ def merge(base: Table, over: Table, *, additive: frozenset[str] = frozenset(), a
         adds = adding or key in additive
         if isinstance(old, Table) and isinstance(value, Table):
             merged[key] = merge(old, value, additive=additive, adding=adds)
-        elif adds and isinstance(old, Items) and isinstance(value, Items):
-            merged[key] = both = Items([*old, *(item for item in value if item not in old)])
+        elif adds and isinstance(old, Items | Text) and isinstance(value, Items | Text):
+            merged[key] = both = Items(
+                as_list(old) + [item for item in as_list(value) if item not in as_list(old)]
+            )
             both.place = value.place
         elif not (isinstance(old, Table | Items) and value == ""):
             merged.pop(key, None)  # so that errors name the overriding line
             merged[key] = value
     return merged
+
+
+def as_list(value: Items | Text) -> list[Value]:
+    """A single value stands for a list of one."""
+    return value if isinstance(value, Items) else [value] if value else []
 
 
 def _empty_table(place: Place) -> Table:
@@ -156,7 +167,9 @@ class _Reader:
         if isinstance(node, yaml.ScalarNode):
             if "\0" in node.value:
                 raise InputError(place, "text cannot hold a NUL character")
-            return None if node.value and node.tag.endswith(":null") else Text.at(place, node.value)
+            if node.tag.endswith(":null"):
+                return None if node.value else Blank.at(place, "")
+            return Text.at(place, node.value)
         if isinstance(node, yaml.SequenceNode):
             items = Items(self.value(item) for item in node.value)
             items.place = place

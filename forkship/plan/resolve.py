@@ -22,7 +22,7 @@ from forkship.plan.series import read_series
 from forkship.plan.staging import MAX_KERNEL_BYTES, staged_files
 
 PROJECT_FILE = "forkship.yaml"
-SMOKE_PLACEHOLDERS = ("bundle", "python")
+SMOKE_PLACEHOLDERS = ("bundle", "python", "variant")
 _SOURCE_PINS = {"git": "commit", "archive": "sha256", "pypi": "sha256", "folder": None}
 
 
@@ -66,13 +66,21 @@ def resolve(
             tools = _read_toolchain(toolchains, recipe.toolchain if toolchain is None else toolchain)
             targets[name] = _target(name, project, recipe, settings, tools, rules)
 
+    patches = read_series(root / "patches")
+    for hook in kernels.hooks:
+        if not any(patch.name == hook for patch in patches):
+            remedy = suggest(hook, (patch.name for patch in patches), "put it back in patches/series")
+            raise InputError(
+                where(hook), f"the kernels need the patch {hook}, which is not applied", remedy=remedy
+            )
+
     return Plan(
         root=root,
         cache=cache_folder(),
         name=project.name,
         version=project.version,
         source=project.source,
-        patches=read_series(root / "patches"),
+        patches=patches,
         staged=staged_files(root / "kernels", kernels),
         forbid=project.forbid,
         tree_hash=project.tree_hash,

@@ -60,6 +60,7 @@ class SmokeCommand(Struct, frozen=True, kw_only=True):
     run: Annotated[tuple[str, ...], Meta(min_length=1)]
     expect: Filled | None = None
     timeout: Count = 120
+    reports_kernels: bool = False
 
 
 class Floors(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -187,6 +188,7 @@ class KernelBackend(Struct, frozen=True, kw_only=True):
 
 
 class Kernels(Struct, frozen=True, kw_only=True):
+    hooks: tuple[Filled, ...] = ()
     stage: Mapping[InnerPath, tuple[InnerPath, ...]] = empty()
     tables: Mapping[InnerPath, TableHeader] = empty()
     lists: Mapping[InnerPath, FileList] = empty()

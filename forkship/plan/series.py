@@ -58,7 +58,7 @@ def read_series(folder: Path) -> tuple[Diff | Edits, ...]:
             patches[name] = _read_diff(name, folder / name, int(entry["strip"]) if entry["strip"] else None)
     for name in present:
         is_patch = name.endswith(_PATCH_SUFFIXES) and not Path(name).name.startswith(".")
-        if is_patch and name not in patches and not re.search(rf"#.*{re.escape(name)}", text):
+        if is_patch and name not in patches and not re.search(rf"#(.*\s)?{re.escape(name)}(\s|$)", text):
             remedy = f"add it to {shown(series)}, or list it there after a # to leave it out"
             raise InputError(shown(folder / name), "this patch is not in the series", remedy=remedy)
     return tuple(sorted(patches.values(), key=lambda patch: isinstance(patch, Edits)))

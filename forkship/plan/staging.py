@@ -16,8 +16,8 @@ from forkship.plan.schema import Array, FileList, Kernels, TableHeader
 
 MAX_KERNEL_BYTES = 64 << 20
 _ORIGIN = "kernels/kernels.yaml"
-_C_FAMILY = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".inc", ".inl", ".m", ".mm"}
-_C_FAMILY |= {".cu", ".cuh", ".cl", ".metal"}
+C_FAMILY = {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".inc", ".inl", ".m", ".mm"}
+C_FAMILY |= {".cu", ".cuh", ".cl", ".metal"}
 _HASH_COMMENTS = {".cmake", ".py", ".sh"}
 _NUMBER = re.compile(r"[+-]?([0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})([eE][+-]?[0-9]{1,3})?")
 _FLOAT_MAX = 3.4028235e38
@@ -63,7 +63,7 @@ def _check_sources(folder: Path, sources: list[str]) -> None:
 
 def _copy(folder: Path, source: str, into: str) -> StagedFile:
     name, origin = PurePosixPath(source), f"kernels/{source}"
-    if name.suffix in _C_FAMILY | _HASH_COMMENTS:
+    if name.suffix in C_FAMILY | _HASH_COMMENTS:
         text = read_text(folder / source, where(source), MAX_KERNEL_BYTES)
         original, data = text.encode(), _with_notice(name.suffix, origin, text, keep_lines=True)
     else:
@@ -73,7 +73,7 @@ def _copy(folder: Path, source: str, into: str) -> StagedFile:
 
 def _with_notice(suffix: str, origin: str, text: str, *, keep_lines: bool = False) -> bytes:
     notice = f"Generated from {origin}. Do not edit this copy.\n"
-    if suffix in _C_FAMILY:
+    if suffix in C_FAMILY:
         text = f"// {notice}" + (f'#line 1 "{origin}"\n' if keep_lines else "") + text
     elif suffix in _HASH_COMMENTS:
         # These languages have no #line, so a copy's notice goes last.

@@ -3,9 +3,8 @@
 import os
 import platform
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-
-from msgspec import Struct
 
 from forkship.archives import unpack
 from forkship.bundle.artifacts import evidence_path
@@ -16,32 +15,10 @@ from forkship.manifest import manifest_of
 from forkship.plan.model import host_name
 from forkship.plan.patterns import compile_pattern, expand
 from forkship.plan.schema import SmokeCommand
+from forkship.smoke.evidence import CommandEvidence, Evidence, Result, kernel_evidence, parse_results
 from forkship.task import Task
 
 _TAIL_LINES = 20
-
-
-class CommandEvidence(Struct, frozen=True, kw_only=True):
-    name: str
-    run: tuple[str, ...]
-    matched: str | None
-
-
-class KernelEvidence(Struct, frozen=True, kw_only=True):
-    name: str
-    backend: str
-    level: str
-
-
-class Evidence(Struct, frozen=True, kw_only=True):
-    format: str = "forkship-evidence"
-    schema_version: int = 1
-    bundle: str
-    sha256: str
-    host: str
-    host_libc: str
-    commands: tuple[CommandEvidence, ...]
-    kernels: tuple[KernelEvidence, ...]
 
 
 def smoke(bundle: Path, scratch: Path, task: Task, memo: Path | None = None) -> Evidence:
@@ -61,44 +38,54 @@ def smoke(bundle: Path, scratch: Path, task: Task, memo: Path | None = None) -> 
         )
     evidence_path(bundle).unlink(missing_ok=True)
     commands: list[CommandEvidence] = []
+    results: list[Result] = []
     for name, command in manifest.smoke.items():
         task.progress(len(commands), len(manifest.smoke))
+        subject = f"smoke command '{name}'"
+        arguments = _arguments(command, root, manifest.rules.policy.cpu_variants)
+        output = _run(subject, arguments, command.timeout, working, task)
         commands.append(
-            CommandEvidence(name=name, run=command.run, matched=_run(name, command, root, working, task))
+            CommandEvidence(name=name, run=command.run, matched=_matched(subject, command, output, task))
         )
+        if command.reports_kernels:
+            results += parse_results(subject, output)
     evidence = Evidence(
         bundle=bundle.name,
         sha256=sha256_file(bundle),
         host=host_name(),
         host_libc=" ".join(platform.libc_ver()).strip(),
         commands=tuple(commands),
-        kernels=tuple(
-            KernelEvidence(name=kernel.name, backend=kernel.backend, level="present")
-            for kernel in manifest.kernels_present
-        ),
+        kernels=kernel_evidence(manifest, results),
+        not_loaded=tuple(result.device for result in results if result.result == "not loaded"),
     )
     write_if_changed(evidence_path(bundle), to_json(evidence))
     remove(scratch)
     return evidence
 
 
-def _run(name: str, command: SmokeCommand, root: Path, working: Path, task: Task) -> str | None:
-    """Returns the output that met the command's expectation."""
-    subject = f"smoke command '{name}'"
-    arguments = [
-        expand(argument, {"bundle": str(root), "python": sys.executable}) for argument in command.run
+def _arguments(command: SmokeCommand, root: Path, variants: Sequence[str]) -> list[str]:
+    """An argument with {variant} is given once for each CPU variant."""
+    return [
+        expand(argument, {"bundle": str(root), "python": sys.executable, "variant": variant})
+        for argument in command.run
+        for variant in (variants if "{variant}" in argument else [""])
     ]
+
+
+def _run(subject: str, arguments: list[str], timeout: int, working: Path, task: Task) -> list[str]:
     env = {"PATH": os.defpath, "HOME": str(working), "TMPDIR": str(working), "LC_ALL": "C.UTF-8"}
     output: list[str] = []
     try:
-        status = task.stream(arguments, output.append, env=env, cwd=working, timeout=command.timeout)
+        status = task.stream(arguments, output.append, env=env, cwd=working, timeout=timeout)
     except OSError as error:
         raise BuildError(subject, f"could not start {arguments[0]}: {error.strerror}") from None
     if status != 0:
-        problem = (
-            f"ran for more than {command.timeout} s" if status is None else f"exited with status {status}"
-        )
+        problem = f"ran for more than {timeout} s" if status is None else f"exited with status {status}"
         raise task.failure(subject, problem, output[-_TAIL_LINES:])
+    return output
+
+
+def _matched(subject: str, command: SmokeCommand, output: list[str], task: Task) -> str | None:
     if command.expect is None:
         return None
     if match := compile_pattern(command.expect, regex=True).search("\n".join(output)):

@@ -3,13 +3,13 @@
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import msgspec
 
 from forkship.errors import BuildError
 from forkship.files import fingerprint, remove, to_json, write_if_changed
-from forkship.git import Git
+from forkship.git import Entry, Git
 from forkship.plan.documents import shown
 from forkship.plan.model import Plan
 
@@ -31,8 +31,8 @@ class Checkout:
     def state(self) -> State:
         return msgspec.json.decode(self.state_file.read_bytes(), type=State)
 
-    def paths(self) -> list[str]:
-        return list(self._store.entries(self.state().tree))
+    def entries(self) -> dict[str, Entry]:
+        return self._store.entries(self.state().tree)
 
     def is_disturbed(self) -> bool:
         return self._writing.exists() or not self._plan.tree.is_dir() or self._strays() != self._by_products()
@@ -67,15 +67,17 @@ class Checkout:
                     f"{shown(file)} was changed by hand and is not built; your copy is {shown(folder / path)}"
                 )
 
-    def accept_by_products(self, *, sources_may_change: bool) -> None:
-        """Some projects write into their source folder. Remembers that, to tell it from an edit."""
+    def accept_by_products(self, declared: Collection[str]) -> None:
+        """Some projects write into their source folder. Remembers that, to tell it from an edit.
+
+        They may add any file, but change only those that their own commands name.
+        """
         if not (changed := self._unexplained()):
             return
-        if not sources_may_change and (edited := set(changed).intersection(self.paths())):
+        if edited := (self.entries().keys() & changed).difference(declared):
             problem = "sources changed during the build, so the outputs may not match the tree hash"
-            raise BuildError(
-                shown(self._plan.tree), problem, found=", ".join(sorted(edited)), remedy="build again"
-            )
+            remedy = "build again; if the build itself changes them, make that change a patch"
+            raise BuildError(shown(self._plan.tree), problem, found=", ".join(sorted(edited)), remedy=remedy)
         write_if_changed(self._by_products_file, to_json(self._strays()))
 
     def _git(self) -> Git:

@@ -9,6 +9,7 @@ from forkship.binaries import Binary
 from forkship.contents import Contents
 from forkship.plan.schema import Policy
 from forkship.verify.findings import Finding, is_linked, is_newer, label, slice_name, some, version_key
+from forkship.verify.loader import Loader
 
 # Symbol version prefix -> the floor that bounds it.
 _FAMILIES = {"GLIBC": "glibc", "GLIBCXX": "glibcxx", "CXXABI": "cxxabi", "GCC": "libgcc"}
@@ -34,6 +35,10 @@ def check_platforms(contents: Contents, policy: Policy) -> Iterator[Finding]:
             )
             remedy = "build it for this target, or leave it out"
             yield Finding("platform", label(binary), "built for another platform", expected, found, remedy)
+    for path, binaries in contents.binaries.items():
+        if len(platforms := sorted({binary.platform for binary in binaries if binary.platform})) > 1:
+            remedy = "build each platform in its own folder, and keep them in separate files"
+            yield Finding("platform", path, "mixes platforms", "one", some(platforms), remedy)
     if host_code and (
         missing := [f"{platform} {arch}" for platform, arch in promised if (platform, arch) not in seen]
     ):
@@ -53,26 +58,29 @@ def _fits(binary: Binary, platform: str, arch: str) -> bool:
     return binary.platform == platform or (binary.platform is None and binary.format != "mach-o")
 
 
-def system_versions(contents: Contents, binaries: Iterable[Binary]) -> dict[str, str]:
+def system_versions(loader: Loader, binaries: Iterable[Binary]) -> dict[str, str]:
     """For each floor, the newest symbol version that the binaries need from outside the bundle."""
     newest: dict[str, str] = {}
     for binary in binaries:
         for library, versions in binary.version_needs.items():
-            for version in () if library in contents.sonames else versions:
+            for version in () if loader.find(binary, library) else versions:
                 if match := _VERSION.fullmatch(_NAMED_VERSIONS.get(version, version)):
                     floor = _FAMILIES[match[1]]
                     newest[floor] = max(match[2], newest.get(floor, "0"), key=version_key)
     return newest
 
 
-def measured_floors(contents: Contents) -> dict[str, str | None]:
-    return dict.fromkeys(_FAMILIES.values()) | system_versions(contents, contents.each_binary())
+def measured_floors(contents: Contents, policy: Policy) -> dict[str, str | None]:
+    return dict.fromkeys(_FAMILIES.values()) | system_versions(
+        Loader(contents, policy), contents.each_binary()
+    )
 
 
 def check_floors(contents: Contents, policy: Policy) -> Iterator[Finding]:
     too_new: dict[tuple[str, str], list[Binary]] = defaultdict(list)
+    loader = Loader(contents, policy)
     for binary in contents.each_binary():
-        yield from _check_symbol_versions(contents, binary, policy)
+        yield from _check_symbol_versions(loader, binary, policy)
         yield from _check_system_symbols(binary, policy)
         if policy.floors.os and binary.min_os and binary.kind != "kernels" and binary.platform != "linux":
             first = _FIRST_RELEASES.get((binary.platform or "", binary.arch or ""), "0")
@@ -85,8 +93,8 @@ def check_floors(contents: Contents, policy: Policy) -> Iterator[Finding]:
         yield Finding("os-floor", path, "needs a newer system", f"at most {policy.floors.os}", found, remedy)
 
 
-def _check_symbol_versions(contents: Contents, binary: Binary, policy: Policy) -> Iterator[Finding]:
-    for name, version in system_versions(contents, [binary]).items():
+def _check_symbol_versions(loader: Loader, binary: Binary, policy: Policy) -> Iterator[Finding]:
+    for name, version in system_versions(loader, [binary]).items():
         floor = getattr(policy.floors, name)
         if floor and is_newer(version, floor):
             users = [item.name for item in binary.imports if (item.version or "").endswith(f"_{version}")]

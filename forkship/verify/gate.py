@@ -78,7 +78,7 @@ def verify(contents: Contents, rules: Rules) -> Report:
     found = list(packaging.check_readable(contents))
     if contents.files:
         found += [finding for check in _PLATFORM_CHECKS for finding in check(contents, policy)]
-        found += [*packaging.check_manifest(contents), *contract.check_contract(contents, rules)]
+        found += [*packaging.check_manifests(contents), *contract.check_contract(contents, rules)]
     findings, waived = [], []
     for finding in dict.fromkeys(found):  # The slices of a fat file often fail alike.
         for name, waiver in policy.waivers.items():

@@ -1,6 +1,7 @@
 """Checks, by disassembly, that no code is above its CPU floor."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
 
 from forkship.binaries import UnreadableBinary
@@ -14,7 +15,7 @@ def check_instructions(contents: Contents, policy: Policy) -> Iterator[Finding]:
     # A library that something links to is loaded on every CPU, whatever it is called.
     linked_to = {posixpath.basename(name) for binary in contents.each_binary() for name in binary.needed}
     promised: set[str] = {arch for archs in policy.platforms.values() for arch in archs}
-    variants: dict[str, str] = {}
+    families: dict[str, list[str]] = defaultdict(list)  # by path, with * for the variant
     for path, binaries in contents.binaries.items():
         if not any(
             binary.arch in promised and binary.kind not in ("debug", "kernels") for binary in binaries
@@ -23,13 +24,17 @@ def check_instructions(contents: Contents, policy: Policy) -> Iterator[Finding]:
         names = {posixpath.basename(name) for name in (path, *(binary.soname or path for binary in binaries))}
         is_loaded_by_choice = names.isdisjoint(linked_to) and binaries[0].kind in ("library", "plugin")
         if variant := _variant_of(path, policy):
-            variants[path] = variant
+            families["-*.".join(path.rsplit(f"-{variant}.", 1))].append(variant)
         yield from _check_file(contents, path, policy, variant if is_loaded_by_choice else None, promised)
     floor = with_implied(policy.floors.cpu)
-    if variants and not any(floor.issuperset(policy.variant_features[name]) for name in variants.values()):
-        expected = f"one that needs no more than the floor ({some(policy.floors.cpu)})"
-        problem, remedy = "no CPU variant runs on the oldest promised CPU", "ship the baseline variant too"
-        yield Finding("variants", min(variants), problem, expected, some(variants.values()), remedy)
+    for family, variants in families.items():
+        if not any(floor.issuperset(policy.variant_features[name]) for name in variants):
+            expected = f"one that needs no more than the floor ({some(policy.floors.cpu)})"
+            problem, remedy = (
+                "no CPU variant runs on the oldest promised CPU",
+                "ship the baseline variant too",
+            )
+            yield Finding("variants", family, problem, expected, some(variants), remedy)
 
 
 def _variant_of(path: str, policy: Policy) -> str | None:

@@ -83,12 +83,12 @@ class Loader:
     def _run_path_folders(self, binary: Binary) -> Iterator[str]:
         owners = [binary]
         if binary.kind != "executable" and (binary.rpaths_inherited or not binary.rpaths):
-            owners += [other for other in (*self._users(binary), *self.programs) if other.rpaths_inherited]
+            owners += [other for other in (*self.users(binary), *self.programs) if other.rpaths_inherited]
         return (
             folder for owner in owners for entry in owner.rpaths for folder in self.expand(owner, entry) or ()
         )
 
-    def _users(self, library: Binary) -> list[Binary]:
+    def users(self, library: Binary) -> list[Binary]:
         """The binaries that name this library, directly or through others."""
         users: dict[str, Binary] = {}
         pending = [library]

@@ -11,11 +11,17 @@ from forkship.verify.findings import Finding, any_match, label, slice_of, some
 from forkship.verify.loader import Loader
 
 _NAMESPACE = re.compile(r"[a-z][a-z0-9]+_")
+# Prefixes that C libraries use too, so an undefined name with one of them proves nothing.
+_SYSTEM_NAMESPACE = re.compile(
+    r"(aio|aligned|arc4random|at|call|cblas|clock|cnd|copy|dispatch|dl|epoll|explicit|fts|get|if|inet|inotify|mach"
+    r"|malloc|memfd|mq|mtx|objc|open|os|posix|process|pthread|quick|sched|secure|sem|shm|sync|thrd|timer|tss)_"
+)
 _NAMESPACE_SHARE = 0.05
 
 
 def check_imports(contents: Contents, policy: Policy) -> Iterator[Finding]:
     loader = Loader(contents, policy)
+    exports = _Exports(loader)
     for binary in loader.binaries:
         bundled = {name: library for name in binary.needed if (library := loader.find(binary, name))}
         if any(name not in bundled and not loader.is_system(binary, name) for name in binary.needed):
@@ -27,7 +33,7 @@ def check_imports(contents: Contents, policy: Policy) -> Iterator[Finding]:
                 yield Finding(
                     "symbols", label(binary), f"needs a newer {name}", some(sorted(lost)), found, remedy
                 )
-        if missing := _unresolved(loader, binary, bundled, policy):
+        if missing := _unresolved(loader, exports, binary, bundled, policy):
             problem, expected = (
                 "imports symbols that nothing defines",
                 "a definition in the libraries that it loads",
@@ -36,30 +42,45 @@ def check_imports(contents: Contents, policy: Policy) -> Iterator[Finding]:
             yield Finding("symbols", label(binary), problem, expected, some(missing), remedy)
 
 
-def _unresolved(loader: Loader, binary: Binary, bundled: dict[str, Binary], policy: Policy) -> list[str]:
-    def exports(binaries: Iterable[Binary]) -> set[str]:
-        return set().union(*(item.exports for item in binaries))
+class _Exports:
+    """Each binary's exports as a set, made once."""
 
+    def __init__(self, loader: Loader) -> None:
+        self._sets = {id(binary): set(binary.exports) for binary in loader.binaries}
+        self.of_programs = set().union(*(binary.exports for binary in loader.programs))
+
+    def include(self, binaries: Iterable[Binary], name: str) -> bool:
+        return any(name in self._sets[id(binary)] for binary in binaries)
+
+
+def _unresolved(
+    loader: Loader, exports: _Exports, binary: Binary, bundled: dict[str, Binary], policy: Policy
+) -> list[str]:
     # ELF searches everything that is loaded. Mach-O and PE name the library of each import.
     loaded = loader.closure(binary)
-    anywhere = exports([*loaded, *loader.programs])
+    hosts = [user for user in loader.users(binary) if user.kind == "executable"]
+    is_plug_in = binary.kind == "plugin" or (binary.kind == "library" and not binary.soname)  # of any program
     named = {
-        name: anywhere if binary.format == "elf" else exports(loader.closure(library, reexported_only=True))
+        name: loaded if binary.format == "elf" else loader.closure(library, reexported_only=True)
         for name, library in bundled.items()
     }
     # A versioned C library labels all of its symbols, so an import with no label must be the bundle's.
     # Otherwise a system library might give it, and only the bundle's own prefixes can be judged.
     is_decidable = bool(binary.version_needs) or all(name in bundled for name in binary.needed)
-    own = set() if is_decidable else _namespaces(exports(loaded))
+    own = set() if is_decidable else _namespaces(name for library in loaded for name in library.exports)
     missing = []
     for item in binary.imports:
         if item.weak or item.name.startswith("#"):
             continue
         if item.library:
-            if item.library in named and item.name not in named[item.library]:
+            if item.library in named and not exports.include(named[item.library], item.name):
                 missing.append(item.name)
-        elif item.name not in anywhere and (is_decidable or _namespace(item.name) in own):
-            missing.append(item.name)
+        elif is_decidable or _namespace(item.name) in own:
+            is_from_host = exports.include(hosts, item.name) or (
+                is_plug_in and item.name in exports.of_programs
+            )
+            if not (exports.include(loaded, item.name) or is_from_host):
+                missing.append(item.name)
     return [name for name in missing if not any_match(name, policy.system_symbols)]
 
 
@@ -106,7 +127,7 @@ def _check_lost_members(members: list[Binary], policy: Policy) -> Iterator[Findi
 
 
 def _namespace(name: str) -> str | None:
-    return match[0] if (match := _NAMESPACE.match(name)) else None
+    return match[0] if (match := _NAMESPACE.match(name)) and not _SYSTEM_NAMESPACE.match(name) else None
 
 
 def _namespaces(defined: Iterable[str]) -> set[str]:

@@ -47,3 +47,6 @@ policy:
       features: [memtag]
       functions: ["*libunwind*stepWithDwarf*"]
       reason: LLVM's unwinder clears tags only in frames that were compiled to use them.
+    cpu-detection:
+      features: [xsave]
+      reason: XGETBV is how code asks whether it may use AVX, after CPUID has said that it exists.

@@ -79,6 +79,7 @@ def build_with_gcc(output, source=ONE_FUNCTION, *flags):
 
 def archive(output, *members, dialect="gnu"):
     """`dialect` is gnu, darwin, coff or thin. Members may share a name."""
+    output.parent.mkdir(parents=True, exist_ok=True)
     style = "--thin" if dialect == "thin" else f"--format={dialect}"
     run_tool("llvm-ar-19", style, "qcs", output, *members)
     return output

@@ -155,6 +155,8 @@ def test_verify_notices_each_kind_of_change_to_a_bundle(project):
         ("manifest", "lib/extra.txt"),
         ("manifest", "licenses/LICENSE"),
     ]
+    write(root.parent / ".DS_Store", "")
+    assert "[manifest]" in forkship("verify", root.parent, "--target", "linux-cpu", "--no-contract", status=1)
     write(root / "manifest.json", '{"format": "forkship-bundle", "schema_version": 99}')
     assert "upgrade Forkship" in forkship("verify", root, status=2)
 

@@ -69,3 +69,43 @@ def test_conan_keeps_out_of_the_users_home(project, tmp_path):
     assert "CMAKE_C_COMPILER" in project.read("build/linux-cpu/conan/conan_toolchain.cmake")
     assert not (tmp_path / "theirs").exists()
     assert not (tmp_path / "home/.conan2").exists()
+
+
+@pytest.mark.parametrize(
+    ("option", "script", "message"),
+    [
+        ("TINY_LOUD: OFF", "set(TINY_LOUD ON)", "sets TINY_LOUD to ON"),
+        ("MODE: slow", 'set(MODE fast CACHE STRING "" FORCE)', "the tree forces MODE to fast"),
+        ("CMAKE_BUILD_TYPE: Relase", "", "did you mean 'Release'?"),
+        (
+            "FAST: ON",
+            'include(CMakeDependentOption)\ncmake_dependent_option(FAST "" ON ABSENT OFF)',
+            "the tree ignores FAST",
+        ),
+    ],
+)
+def test_a_value_that_would_not_take_effect_is_an_error(project, option, script, message):
+    project.replace("forkship.yaml", "TINY_LOUD: OFF", option)
+    project.append("upstream/CMakeLists.txt", f"{script}\n")
+    assert message in project.scons(status=2)
+
+
+def test_export_sets_build_tools_and_an_installed_licence_work(project):
+    project.write("upstream/extra/extra.c", "int extra(void) { return 0; }")
+    project.write("upstream/extra/CMakeLists.txt", "add_library(extra SHARED extra.c)\n")
+    project.write("upstream/tool.c", "int extra(void); int main(void) { return extra(); }")
+    project.append(
+        "upstream/CMakeLists.txt",
+        """
+add_subdirectory(extra)
+add_executable(tool tool.c)
+target_link_libraries(tool extra)
+add_custom_command(TARGET tiny POST_BUILD COMMAND tool)
+add_library(exported SHARED extra/extra.c)
+install(TARGETS exported EXPORT more)
+install(EXPORT more DESTINATION lib/cmake/tiny)
+install(FILES LICENSE DESTINATION licenses)
+""",
+    )
+    project.scons()
+    assert {"lib/libexported.so", "lib/cmake/tiny/more.cmake"} <= set(project.manifest()["files"])

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -55,3 +57,48 @@ def test_mistakes_are_named(project, name, old, new, status, message):
 def test_a_misnamed_kernel_list_does_not_drop_the_kernels(project):
     (project.root / "kernels/kernels.yaml").rename(project.root / "kernels/kernels.yml")
     assert "kernels.yml" in project.scons(status=2)
+
+
+def test_a_hook_that_is_left_out_fails_by_name(project):
+    project.append("kernels/kernels.yaml", "hooks: [0001-boost.patch]\n")
+    project.scons("plan")
+    project.replace("patches/series", "0001", "# 0001")
+    assert "the kernels need the patch 0001-boost.patch" in project.scons(status=2)
+
+
+def report(project, *results):
+    project.replace("kernels/kernels.yaml", "    cpu:\n", "    cpu:\n      ops: [ADD, MUL]\n")
+    lines = (dict(zip(("device", "op", "result"), result.split("/"), strict=True)) for result in results)
+    lines = [
+        json.dumps(line | ({"kernel": "boost", "backend": "cpu"} if line["op"] else {})) for line in lines
+    ]
+    project.write("report.txt", "a line of log\n" + "\n".join(lines))
+    project.append("forkship.yaml", "  kernels: {run: [cat, '{bundle}/report.txt'], reports_kernels: yes}\n")
+    project.append(
+        "forkship.yaml", "  variants: {run: [echo, 'cpu-{variant}'], expect: cpu-x64 cpu-haswell}\n"
+    )
+    project.append("forkship.yaml", "files: {report.txt: report.txt}\n")
+
+
+def test_a_kernel_has_run_where_all_of_its_ops_matched(project):
+    report(project, "one/ADD/ran", "one/MUL/ran", "two//not loaded")
+    project.scons()
+    evidence = json.loads(project.bundle.with_name(f"{project.bundle.name}.evidence.json").read_text())
+    assert evidence["kernels"] == [{"name": "boost", "backend": "cpu", "level": "ran", "ran_on": ["one"]}]
+    assert evidence["not_loaded"] == ["two"]
+
+
+@pytest.mark.parametrize(
+    ("results", "message"),
+    [
+        (["one/ADD/ran"], "boost: the required kernel did not run on one"),
+        (["one/ADD/ran", "one/MUL/ran", "one/MUL/declined"], "boost: the required kernel did not run on one"),
+        (["one/ADD/ran", "one/MUL/wrong"], "boost: MUL on one"),
+        (["one/ADD/fine"], "a result that cannot be read"),
+        ([], "reported no kernel"),
+    ],
+)
+def test_a_kernel_that_did_not_run_stops_the_bundle(project, results, message):
+    report(project, *results)
+    assert message in project.scons(status=1)
+    assert not project.bundle.exists()

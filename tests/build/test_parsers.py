@@ -91,7 +91,7 @@ def test_any_text_survives(tmp_path, value):
     ids=["deep", "circular", "exponential"],
 )
 def test_yaml_past_the_limits_is_refused(tmp_path, text):
-    with pytest.raises(ForkshipError, match=r"too deeply|expand too far"):
+    with pytest.raises(ForkshipError, match=r"too deeply|nesting depth|expand too far"):
         read_document(write(tmp_path / "file.yaml", text))
 
 

@@ -187,3 +187,41 @@ def test_a_locked_tree_hash_notices_any_change(project):
     project.scons("until=stage")
     project.append("upstream/LICENSE", ".")
     assert "the tree has changed" in project.scons("until=stage", status=1)
+
+
+def test_a_hunk_goes_where_its_old_line_number_says(project):
+    """As after deleting an earlier hunk by hand, which leaves the new line number wrong."""
+    project.write("upstream/twins.c", TWINS.format(first="c()", second="c()"))
+    project.add_patch("twins.patch", TWINS_PATCH.replace("+3,3", "+12,3"))
+    project.scons("until=stage")
+    assert project.read("build/tree/twins.c") == TWINS.format(first="patched()", second="c()")
+
+
+@pytest.mark.parametrize(
+    ("padding", "first", "second", "status", "message"),
+    [("", "other()", "c()", 1, "looks meant for line 3"), ("\n\n", "c()", "other()", 0, "moved by +2")],
+)
+def test_a_hunk_that_names_no_function_does_not_land_in_a_lookalike(
+    project, padding, first, second, status, message
+):
+    project.write("upstream/twins.c", padding + TWINS.format(first=first, second=second))
+    project.add_patch("twins.patch", TWINS_PATCH.replace(" int first(void) {", ""))
+    assert message in project.scons("until=patch", status=status)
+
+
+def test_a_hunk_without_context_is_refused(project):
+    project.add_patch("bare.patch", "--- a/cli.c\n+++ b/cli.c\n@@ -2,0 +3 @@\n+int added;\n")
+    assert "has no context after it" in project.scons("until=patch", status=1)
+
+
+def test_unquoted_text_that_starts_with_a_hash_is_not_taken_for_nothing(project):
+    project.replace(
+        "patches/0002-sources.yaml", "text: include(kernels/sources.cmake)", 'text: #include "x.h"'
+    )
+    assert "0002-sources.yaml:5: 'text' has no value" in project.scons("plan", status=2)
+
+
+def test_a_comment_excuses_only_the_patch_that_it_names(project):
+    project.write("patches/1-boost.patch", project.read("patches/0001-boost.patch"))
+    project.append("patches/series", "# 0001-boost.patch is upstream soon\n")
+    assert "1-boost.patch: this patch is not in the series" in project.scons("plan", status=2)

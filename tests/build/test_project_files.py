@@ -157,3 +157,14 @@ def test_the_wheel_carries_the_built_in_files(project, tmp_path):
     assert f"{tmp_path}/site/forkship/builtin/toolchains" in project.scons("plan")
     project.scons()
     assert project.answer() == "answer 42"
+
+
+def test_a_single_value_adds_to_a_contract_as_a_list_would(project):
+    project.write("recipes/presets/mine.yaml", "contract: {lib/libtiny.so: [from_preset]}")
+    project.replace("forkship.yaml", "[tiny_answer]", "tiny_answer\npreset: mine")
+    assert "from_preset, tiny_answer" in project.scons("plan")
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(project):
+    project.replace("patches/0001-boost.patch", "Boost", "Bööst")
+    assert r"B\xf6\xf6st" in project.scons("plan", env={"PYTHONIOENCODING": "ascii"})

@@ -129,3 +129,49 @@ def test_a_tree_that_writes_into_its_source_folder_keeps_building(project):
     project.replace("upstream/cli.c", "tiny_answer()", "tiny_answer() + ONE")
     assert "by hand" not in project.scons()
     assert project.answer() == "answer 43"
+
+
+@pytest.mark.parametrize(
+    ("reader", "data"),
+    [
+        ("file(READ number.h text)\nfile(WRITE ${CMAKE_BINARY_DIR}/made.c ${text})", "number.h"),
+        ("execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/copy.sh ${CMAKE_SOURCE_DIR})", "number.txt"),
+        (
+            "add_custom_command(OUTPUT made.c COMMAND sh ${CMAKE_SOURCE_DIR}/copy.sh ${CMAKE_SOURCE_DIR})",
+            "number.txt",
+        ),
+    ],
+    ids=["relative", "configure-script", "build-script"],
+)
+def test_an_input_that_cmake_does_not_know_of_is_noticed(project, reader, data):
+    project.write("upstream/copy.sh", 'cp "$1/number.txt" made.c\n')
+    project.write("upstream/cmake/read.cmake", reader.replace("${text}", '"${text}"'))
+    project.append(
+        "upstream/CMakeLists.txt",
+        "include(cmake/read.cmake)\ntarget_sources(tiny-cli PRIVATE ${CMAKE_BINARY_DIR}/made.c)\n",
+    )
+    project.replace("upstream/cli.c", "int main", "int number(void);\nint main")
+    project.replace("upstream/cli.c", "tiny_answer()", "number()")
+    for number in (1, 2):
+        project.write(f"upstream/{data}", f"int number(void) {{ return {number}; }}\n")
+        project.scons()
+        assert project.answer() == f"answer {number}"
+
+
+def test_a_source_that_changes_while_cmake_runs_is_not_shipped(project):
+    project.write("upstream/meddle.sh", 'echo "// edited" >> "$1/cli.c"\n')
+    meddle = "execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/meddle.sh ${CMAKE_SOURCE_DIR})\n"
+    project.append("upstream/CMakeLists.txt", meddle)
+    assert "sources changed during the build" in project.scons(status=1)
+    assert "cli.c was changed by hand" in project.scons("-c")
+
+
+def test_a_rule_may_regenerate_a_file_of_the_source(project):
+    project.write("upstream/made.c", "int stale;\n")
+    rule = "add_custom_command(OUTPUT HERE/made.c COMMAND cp HERE/fresh.c HERE/made.c)"
+    rule = rule.replace("HERE", "${CMAKE_SOURCE_DIR}")
+    project.write("upstream/fresh.c", "int fresh;\n")
+    project.append("upstream/CMakeLists.txt", f"{rule}\ntarget_sources(tiny PRIVATE made.c)\n")
+    project.replace("forkship.yaml", "[tiny_answer]", "[fresh]")
+    project.scons()
+    assert "up to date" in project.scons()

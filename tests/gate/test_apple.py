@@ -191,3 +191,20 @@ def test_a_loose_dylib_on_ios(gate):
         xcframework(folder, "libf.dylib" if broken else "f.framework")
 
     gate(make, "ios-metal", "xcframework", "bare dynamic library", policy=NO_METAL)
+
+
+def test_one_archive_mixes_device_and_simulator(gate, tmp_path):
+    def make(folder, broken):
+        device, simulator = (
+            build(tmp_path / triple / "f.o", target=triple, kind="object") for triple in (IOS, IOS_SIMULATOR)
+        )
+        archive(folder / "device/libf.a", device, dialect="darwin")
+        archive(folder / ("device" if broken else "simulator") / "libf.a", simulator, dialect="darwin")
+
+    gate(
+        make,
+        "ios-metal",
+        "platform",
+        "mixes platforms",
+        policy=NO_METAL | {"platforms": {"ios-simulator": ["arm64"]}},
+    )

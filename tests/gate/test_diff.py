@@ -110,9 +110,10 @@ def test_markdown_keeps_names_as_text_and_shows_sizes(tmp_path):
     lines = forkship("diff", old, new, "--markdown", status=1).splitlines()
     assert lines[0].startswith("**Regressions: 1.")
     assert (
-        r"| **regression** | `default.metallib (macos)` | metal kernels lost | `` x`\|<b>\n# y `` |" in lines
+        r"| **regression** | `lib/default.metallib (macos)` | metal kernels lost | `` x`\|<b>\n# y `` |"
+        in lines
     )
-    assert lines[-1].startswith("| `default.metallib` | ")
+    assert lines[-1].startswith("| `lib/default.metallib` | ")
 
 
 def test_an_unreadable_release_is_not_compared(tmp_path):
@@ -120,3 +121,17 @@ def test_an_unreadable_release_is_not_compared(tmp_path):
         tmp_path, metal(), lambda folder, _: write(folder / "default.metallib", metallib()[:95])
     )
     assert "default.metallib cannot be read" in forkship("diff", old, new, status=2)
+
+
+@pytest.mark.parametrize(("name", "status"), [("libother.so", 1), ("libcpu-haswell.so", 0)])
+def test_an_added_file_raises_the_cpu_floor_unless_it_is_a_variant(tmp_path, name, status):
+    for release in ("old", "new"):
+        build(tmp_path / release / "libcpu-x64.so")
+    build(tmp_path / "new" / name, PDEP, "-mbmi2")
+    assert ("bmi2" in forkship("diff", tmp_path / "old", tmp_path / "new", status=status)) == bool(status)
+
+
+def test_two_files_are_compared_whatever_their_names_but_two_folders_are_not(tmp_path):
+    old, new = build(tmp_path / "old/liba.so"), build(tmp_path / "new/libb.so")
+    assert "Other changes: 0." in forkship("diff", old, new)
+    assert "liba.so (linux x86_64): removed" in forkship("diff", old.parent, new.parent, status=1)

@@ -67,8 +67,7 @@ def test_each_variant_is_held_to_its_own_floor(gate):
 def test_the_lowest_variant_must_be_there(gate):
     def make(folder, broken):
         build(folder / "libcpu-android_armv8.6_1.so", I8MM, PAGES, "-march=armv8.6-a", target=ANDROID)
-        if not broken:
-            build(folder / "libcpu-android_armv8.0_1.so", I8MM, PAGES, target=ANDROID)
+        build(folder / f"lib{'other' if broken else 'cpu'}-android_armv8.0_1.so", I8MM, PAGES, target=ANDROID)
 
     gate(make, "android-cpu", "variants", "android_armv8.6_1")
 
@@ -92,3 +91,11 @@ def test_an_allowance_covers_only_the_functions_that_it_names(gate):
 
     allowance = {"features": ["avx2"], "functions": ["guarded_*"], "reason": "It checks first."}
     gate(make, "linux-cpu", "instructions", "in plain", policy={"allowances": {"dispatch": allowance}})
+
+
+def test_asking_the_cpu_what_it_has_is_allowed(gate):
+    def make(folder, broken):
+        source = 'int g(void) { return __builtin_cpu_supports("avx2"); }\n' + PDEP
+        build_with_gcc(folder / "libf.so", source, "-shared", *["-mbmi2"] * broken)
+
+    gate(make, "linux-cpu", "instructions", "bmi2")

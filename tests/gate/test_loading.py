@@ -336,3 +336,31 @@ def test_opencl_must_come_from_the_vendor(gate, fault, check, reason):
         return zipped(folder, "library.aar")
 
     gate(make, "android-opencl", check, reason)
+
+
+def test_a_bundled_libstdcxx_counts_only_where_it_is_found(gate, tmp_path):
+    def make(folder, broken):
+        script = write(tmp_path / "map", "GLIBCXX_3.4.32 { global: f; };")
+        runtime = stub(folder, "libstdc++.so.6", f"-Wl,--version-script={script}")
+        build(folder / "lib/libg.so", USES_F, runtime, "-Wl,-rpath,$ORIGIN")
+        write(folder / ("other" if broken else "lib") / runtime.name, runtime.read_bytes())
+
+    gate(make, "linux-cpu", "libc-floor", "glibcxx 3.4.32")
+
+
+def test_only_a_program_that_loads_a_library_can_define_its_imports(gate):
+    def make(folder, broken):
+        library = build(folder / "libg.so", USES_F, "-Wl,-soname,libg.so")
+        flags = ["-rdynamic", "-Wl,-rpath,$ORIGIN", *[library] * (not broken)]
+        build(folder / "tool", ONE_FUNCTION + "int main(void) { return 0; }", *flags, kind="executable")
+
+    gate(make, "linux-cpu", "symbols", "libg.so")
+
+
+def test_a_c_library_prefix_is_not_taken_for_the_archives_own(gate, tmp_path):
+    def make(folder, broken):
+        prefix = "tiny" if broken else "clock"
+        source = f"int {prefix}_gettime(void); int {prefix}_seconds(void) {{ return {prefix}_gettime(); }}"
+        archive(folder / "libf.a", build(tmp_path / "f.o", source, kind="object"))
+
+    gate(make, "linux-cpu", "static-symbols", "tiny_gettime")

@@ -127,3 +127,12 @@ def test_names_in_binaries_cannot_start_a_line_or_steer_the_terminal(tmp_path):
 def test_every_check_is_documented():
     manual = (REPOSITORY / "docs/checks.md").read_text()
     assert [check for check in CHECKS if f"| `{check}` |" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["more.tar.zst", "libg.so.gz", "bin/tool"])
+def test_a_file_that_should_hold_code_is_never_skipped(gate, name):
+    def make(folder, broken):
+        build(folder / "libf.so")
+        write(folder / (name if broken else "notes.txt.gz"), "").chmod(0o755)
+
+    gate(make, "linux-cpu", "unreadable", name)
