@@ -9,6 +9,7 @@ source:  # upstream commit 0c1e57098
   subfolder: vendor/llama.cpp
 
 cmake:
+  targets: [llama, llama-server, llama-cli, llama-bench, llama-perplexity, llama-quantize, llama-kv-smoke]
   options:
     GGML_CPU_VARIANTS: "{cpu_variants}"
 
@@ -16,14 +17,30 @@ files:
   licenses/llama-kv/LICENSE: LICENSE
 
 smoke:
-  llama-server generates with TBQ3 keys and TBQ4 values:
+  every kernel matches its reference:
+    run: ["{bundle}/bin/llama-kv-smoke", "{bundle}/lib/libggml-cpu-{variant}.so"]
+    reports_kernels: true
+  llama-server generates with tbq3_0 keys and tbq4_0 values:
     run: ["{python}", "{bundle}/share/smoke/ask_server.py", recall the letter K from the cache,
           "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, tbq3_0, -ctv, tbq4_0]
     expect: "^answer: kkkk$"
-  llama-server generates with TBQ4 keys and TBQ3 values:
+  llama-server generates with tbq4_0 keys and tbq3_tcq values:
     run: ["{python}", "{bundle}/share/smoke/ask_server.py", recall the letter V from the cache,
-          "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, tbq4_0, -ctv, tbq3_0]
+          "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, tbq4_0, -ctv, tbq3_tcq]
     expect: "^answer: vvvv$"
-  llama-bench accepts the TBQ types:
-    run: ["{bundle}/bin/llama-bench", -m, tiny.gguf, -p, 16, -n, 4, -r, 1, -fa, 1, -ctk, tbq3_0, -ctv, tbq4_0]
-    expect: tbq3_0.*tbq4_0.*tg4
+  llama-server generates with tbq3_tcq keys and q4_polar values:
+    run: ["{python}", "{bundle}/share/smoke/ask_server.py", recall the letter T from the cache,
+          "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, tbq3_tcq, -ctv, q4_polar]
+    expect: "^answer: tttt$"
+  llama-server generates with q4_polar keys and qjl1_256 values:
+    run: ["{python}", "{bundle}/share/smoke/ask_server.py", recall the letter P from the cache,
+          "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, q4_polar, -ctv, qjl1_256]
+    expect: "^answer: pppp$"
+  llama-server generates with qjl1_256 keys and tbq3_0 values:
+    run: ["{python}", "{bundle}/share/smoke/ask_server.py", recall the letter J from the cache,
+          "{bundle}/bin/llama-server", -m, tiny.gguf, -ctk, qjl1_256, -ctv, tbq3_0]
+    expect: "^answer: jjjj$"
+  llama-bench accepts the types:
+    run: ["{bundle}/bin/llama-bench", -m, tiny.gguf, -p, 16, -n, 4, -r, 1, -fa, 1,
+          -ctk, "tbq3_0,tbq4_0,tbq3_tcq,q4_polar,qjl1_256", -ctv, tbq3_0]
+    expect: qjl1_256.*tbq3_0.*tg4

@@ -6,8 +6,6 @@
 #include "kv-codecs.h"
 
 static_assert(GGML_TYPE_UPSTREAM_END <= GGML_TYPE_TBQ3_0, "upstream's type ids have reached llama-kv's");
-static_assert(sizeof(block_tbq3_0) == 14, "wrong tbq3_0 block size");
-static_assert(sizeof(block_tbq4_0) == 18, "wrong tbq4_0 block size");
 
 // Returns the block's scale, as fp16.
 static inline uint16_t tbq_choose_codes(const float * x, const float * codebook, int levels, int * codes) {
@@ -57,28 +55,23 @@ static void tbq4_0_encode(const float * x, block_tbq4_0 * block) {
     }
 }
 
-#define TBQ_DEFINE_CODEC(name)                                                                          \
-    void quantize_row_##name##_ref(const float * x, void * y, int64_t n) {                              \
-        GGML_ASSERT(n % KV_TBQ_BLOCK == 0);                                                             \
-        for (int64_t i = 0; i < n / KV_TBQ_BLOCK; i++) {                                                \
-            name##_encode(x + i * KV_TBQ_BLOCK, (block_##name *) y + i);                                \
-        }                                                                                               \
-    }                                                                                                   \
-                                                                                                        \
-    void dequantize_row_##name(const void * x, float * y, int64_t n) {                                  \
-        GGML_ASSERT(n % KV_TBQ_BLOCK == 0);                                                             \
-        for (int64_t i = 0; i < n / KV_TBQ_BLOCK; i++) {                                                \
-            const block_##name * block = (const block_##name *) x + i;                                  \
-            kv_##name##_levels(block, GGML_FP16_TO_FP32(block->scale), y + i * KV_TBQ_BLOCK);           \
-            kv_tbq_unrotate(y + i * KV_TBQ_BLOCK);                                                      \
-        }                                                                                               \
-    }                                                                                                   \
-                                                                                                        \
-    size_t quantize_##name(const float * x, void * y, int64_t rows, int64_t n, const float * imatrix) { \
-        GGML_UNUSED(imatrix);                                                                           \
-        quantize_row_##name##_ref(x, y, rows * n);                                                      \
-        return (size_t) (rows * n / KV_TBQ_BLOCK) * sizeof(block_##name);                               \
+static void tbq3_0_decode(const block_tbq3_0 * block, float * x) {
+    const float scale = GGML_FP16_TO_FP32(block->scale);
+    float       levels[KV_TBQ_BLOCK];
+    for (int i = 0; i < KV_TBQ_BLOCK; i++) {
+        levels[i] = kv_tbq3_0_level(block, scale, i);
     }
+    kv_tbq_unrotate(levels, x);
+}
 
-TBQ_DEFINE_CODEC(tbq3_0)
-TBQ_DEFINE_CODEC(tbq4_0)
+static void tbq4_0_decode(const block_tbq4_0 * block, float * x) {
+    const float scale = GGML_FP16_TO_FP32(block->scale);
+    float       levels[KV_TBQ_BLOCK];
+    for (int i = 0; i < KV_TBQ_BLOCK; i++) {
+        levels[i] = kv_tbq4_0_level(block, scale, i);
+    }
+    kv_tbq_unrotate(levels, x);
+}
+
+KV_DEFINE_CODEC(tbq3_0, KV_TBQ_BLOCK, 14)
+KV_DEFINE_CODEC(tbq4_0, KV_TBQ_BLOCK, 18)

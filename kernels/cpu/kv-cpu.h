@@ -2,8 +2,9 @@
 #pragma once
 
 #include "../../llama-kv/kv-codecs.h"
+#include "../../llama-kv/kv-ops.h"
 
-#define KV_DECLARE_CPU(id, name, block)                            \
+#define KV_DECLARE_CPU(id, name, block)                             \
     void quantize_row_##name(const float * x, void * y, int64_t n); \
     void ggml_vec_dot_##name##_f32(int n, float * s, size_t bs, const void * x, size_t bx, const void * y, size_t by, int rows);
 
@@ -12,6 +13,12 @@ extern "C" {
 #endif
 
 KV_TYPES(KV_DECLARE_CPU)
+
+struct ggml_compute_params;
+
+// Both return false for a node that is not theirs.
+bool kv_attention_work_size(int n_threads, const struct ggml_tensor * node, size_t * size);
+bool kv_attention_compute(const struct ggml_compute_params * params, const struct ggml_tensor * node);
 
 #ifdef __cplusplus
 }

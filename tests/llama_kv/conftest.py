@@ -27,3 +27,9 @@ def model(bundle, tmp_path_factory):
     file = tmp_path_factory.mktemp("model") / "tiny.gguf"
     run(sys.executable, bundle / "share/smoke/make_model.py", file)
     return file
+
+
+@pytest.fixture(scope="session")
+def tree(plan):
+    run(SCRIPTS / "scons", "until=stage", cwd=REPOSITORY)
+    return plan.tree

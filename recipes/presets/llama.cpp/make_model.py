@@ -12,7 +12,7 @@ from pathlib import Path
 from string import ascii_uppercase
 
 WIDTH = 128  # of the model and of its one head
-ROTATED = 32  # head dimensions that RoPE turns; queries avoid them, so position does not matter
+ROTATED = 32  # head dimensions in which RoPE turns enough to matter; queries avoid them
 CODE = 96  # embedding dimensions that identify the token
 IS_CAPITAL, ALWAYS_ONE = CODE, CODE + 1
 SPECIAL_TOKENS = ["<unk>", "<s>", "</s>"]

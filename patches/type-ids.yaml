@@ -10,7 +10,10 @@ edits:
               GGML_TYPE_UPSTREAM_END = \1,
               GGML_TYPE_TBQ3_0  = 44,
               GGML_TYPE_TBQ4_0  = 45,
-              GGML_TYPE_COUNT   = 46,
+              GGML_TYPE_QJL1_256 = 46,
+              GGML_TYPE_Q4_POLAR = 47,
+              GGML_TYPE_TBQ3_TCQ = 48,
+              GGML_TYPE_COUNT   = 49,
 
   - file: ggml/src/ggml-cpu/ops.cpp
     after: "case GGML_TYPE_IQ4_NL:"

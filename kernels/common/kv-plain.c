@@ -1,0 +1,80 @@
+// Attention with the reference codecs and no tricks, for the smoke program and ggml's reference mode.
+#include <math.h>
+#include <stdlib.h>
+
+#include "ggml-impl.h"
+#include "kv-codecs.h"
+#include "kv-ops.h"
+
+// The key in the basis that the queries are in. Returns its length.
+static int64_t plain_key(const struct kv_attention * a, const void * row, float * key) {
+    if (a->keys->type == GGML_TYPE_QJL1_256 && a->queries_are_rotated) {
+        const block_qjl1_256 * block = row;
+        for (int i = 0; i < KV_QJL_SKETCH; i++) {
+            key[i] = kv_qjl1_256_level(block, GGML_BF16_TO_FP32((ggml_bf16_t) { block->norm }), i);
+        }
+        return KV_QJL_SKETCH;
+    }
+    if (a->queries_are_rotated || a->polar_residual) {
+        const block_q4_polar * block    = row;
+        const float            norm     = GGML_FP16_TO_FP32(block->norm);
+        const float            residual = a->polar_residual ? kv_q4_polar_residual(block, norm) : 0.0f;
+        for (int i = 0; i < KV_HEAD; i++) {
+            key[i] = kv_q4_polar_level(block, norm, i) + residual * kv_polar_signs[i];
+        }
+        if (!a->queries_are_rotated) {
+            kv_hadamard(key, KV_HEAD, 1.0f);
+        }
+    } else {
+        ggml_get_type_traits(a->keys->type)->to_float(row, key, a->keys->ne[0]);
+    }
+    return a->keys->ne[0];
+}
+
+static void plain_row(const struct kv_attention * a, int64_t position, int64_t head, int64_t sequence,
+                      float * scores, float * decoded) {
+    const int64_t tokens = a->keys->ne[1];
+    const float * query  = kv_row(&a->queries, position, head, sequence);
+    float *       result = kv_row(&a->results, position, head, sequence);
+    float         top    = -INFINITY;
+    for (int64_t t = 0; t < tokens; t++) {
+        const int64_t size = plain_key(a, kv_cache_rows(a, a->keys, head, sequence) + t * a->keys->nb[1], decoded);
+        double        dot  = 0.0;
+        for (int64_t i = 0; i < size; i++) {
+            dot += (double) query[i] * (double) decoded[i];
+        }
+        scores[t] = a->causal && t > a->first_position + position ? -INFINITY : (float) dot * a->scale;
+        scores[t] += a->mask ? GGML_FP16_TO_FP32(kv_mask_row(a->mask, position, head, sequence)[t]) : 0.0f;
+        top = fmaxf(top, scores[t]);
+    }
+    if (!a->values) {
+        memcpy(result, scores, tokens * sizeof(float));
+        return;
+    }
+
+    const int64_t size = a->values->ne[0];
+    memset(result, 0, size * sizeof(float));
+    float total = 0.0f;
+    for (int64_t t = 0; t < tokens; t++) {
+        total += expf(scores[t] - top);
+    }
+    for (int64_t t = 0; t < tokens && isfinite(top); t++) {
+        const char * row = kv_cache_rows(a, a->values, head, sequence) + t * a->values->nb[1];
+        ggml_get_type_traits(a->values->type)->to_float(row, decoded, size);
+        for (int64_t i = 0; i < size; i++) {
+            result[i] += expf(scores[t] - top) / total * decoded[i];
+        }
+    }
+}
+
+void kv_compute_plainly(const struct ggml_tensor * node) {
+    struct kv_attention a;
+    GGML_ASSERT(kv_describe_attention(node, &a) && a.soft_cap == 0.0f && a.max_bias == 0.0f && !a.sinks);
+    const int64_t tokens  = a.keys->ne[1];
+    float *       scratch = malloc((tokens + 2 * a.keys->ne[0] + (a.values ? a.values->ne[0] : 0)) * sizeof(float));
+    GGML_ASSERT(scratch);
+    for (int64_t row = 0; row < a.positions * a.heads * a.sequences; row++) {
+        plain_row(&a, row % a.positions, row / a.positions % a.heads, row / a.positions / a.heads, scratch, scratch + tokens);
+    }
+    free(scratch);
+}

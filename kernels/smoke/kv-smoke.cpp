@@ -1,0 +1,216 @@
+// llama-kv-smoke [BACKEND...]
+//
+// Runs every kernel on every ggml device, compares with the reference codecs, and prints one JSON object
+// a line. With no arguments it tests the backends that ggml finds. An argument is a further backend file,
+// such as a CPU variant that ggml would not choose. Exits with 1 if any result is wrong.
+//
+// There is no scheduler here, so a device that declines an op cannot have the CPU run it instead.
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "ggml-alloc.h"
+#include "ggml-cpp.h"
+#include "kv-codecs.h"
+#include "kv-ops.h"
+
+namespace {
+
+constexpr int    HEADS = 8, KV_HEADS = 2, POSITIONS = 3, SEQUENCES = 2, TOKENS = 203;
+constexpr int    THREADS   = 3;     // uneven over the heads, so that partial results are merged
+constexpr double MAX_ERROR = 1e-3;  // mean squared, relative to the reference's
+
+using Bytes   = std::vector<uint8_t>;
+using Builder = std::function<ggml_tensor *(ggml_context *)>;
+
+struct Case {
+    std::string kernel;
+    Builder     build;
+};
+
+ggml_tensor * queries(ggml_context * ctx, int size) {
+    return ggml_new_tensor_4d(ctx, GGML_TYPE_F32, size, HEADS, POSITIONS, SEQUENCES);
+}
+
+// As in a live cache, each token's heads lie together.
+ggml_tensor * cache(ggml_context * ctx, ggml_type type) {
+    return ggml_permute(ctx, ggml_new_tensor_4d(ctx, type, KV_HEAD, KV_HEADS, TOKENS, SEQUENCES), 0, 2, 1, 3);
+}
+
+ggml_tensor * mask(ggml_context * ctx) {
+    return ggml_new_tensor_2d(ctx, GGML_TYPE_F16, TOKENS, POSITIONS);
+}
+
+std::vector<Case> all_cases() {
+    std::vector<Case> cases;
+#define KV_ID(id, name, block) id,
+    for (const ggml_type type : { KV_TYPES(KV_ID) }) {
+        cases.push_back({ ggml_type_name(type), [=](ggml_context * ctx) {
+            return ggml_set_rows(ctx, ggml_new_tensor_2d(ctx, type, KV_HEADS * KV_HEAD, 16),
+                                 ggml_new_tensor_2d(ctx, GGML_TYPE_F32, KV_HEADS * KV_HEAD, 5),
+                                 ggml_new_tensor_1d(ctx, GGML_TYPE_I64, 5));
+        } });
+        cases.push_back({ ggml_type_name(type), [=](ggml_context * ctx) {
+            ggml_tensor * q = ggml_permute(ctx, queries(ctx, KV_HEAD), 0, 2, 1, 3);
+            return ggml_flash_attn_ext(ctx, q, cache(ctx, type), cache(ctx, type), mask(ctx), 0.1f, 0.0f, 0.0f);
+        } });
+    }
+    cases.push_back({ "attn_score_qjl", [](ggml_context * ctx) {
+        return ggml_attn_score_qjl(ctx, queries(ctx, KV_QJL_SKETCH), cache(ctx, GGML_TYPE_QJL1_256), KV_HEADS);
+    } });
+    for (const ggml_type type : { GGML_TYPE_TBQ3_0, GGML_TYPE_TBQ4_0, GGML_TYPE_TBQ3_TCQ }) {
+        cases.push_back({ "attn_score_tbq", [=](ggml_context * ctx) {
+            return ggml_attn_score_tbq(ctx, queries(ctx, KV_HEAD), cache(ctx, type), KV_HEADS);
+        } });
+    }
+    for (const bool option : { false, true }) {
+        for (const auto score : { ggml_attn_score_polar, ggml_attn_score_polar_preht }) {
+            cases.push_back({ "attn_score_polar", [=](ggml_context * ctx) {
+                return score(ctx, queries(ctx, KV_HEAD), cache(ctx, GGML_TYPE_Q4_POLAR), KV_HEADS, option);
+            } });
+        }
+        cases.push_back({ "fused_attn_qjl_tbq", [=](ggml_context * ctx) {
+            return ggml_fused_attn_qjl_tbq_ext(ctx, queries(ctx, KV_QJL_SKETCH), cache(ctx, GGML_TYPE_QJL1_256),
+                                               cache(ctx, GGML_TYPE_TBQ3_0), option ? mask(ctx) : nullptr, KV_HEADS,
+                                               1.0f, option, TOKENS / 2);
+        } });
+    }
+    return cases;
+}
+
+Bytes random_contents(const ggml_tensor * tensor, std::mt19937 & random) {
+    Bytes bytes(ggml_nbytes(tensor));
+    if (tensor->type == GGML_TYPE_I64) {
+        for (int64_t i = 0, row = 1; i < tensor->ne[0]; i++, row += 3) {
+            memcpy(&bytes[i * sizeof(row)], &row, sizeof(row));
+        }
+        return bytes;
+    }
+    std::vector<float> values(ggml_nelements(tensor));
+    std::generate(values.begin(), values.end(), [&] { return std::normal_distribution<float>()(random); });
+    if (tensor->type == GGML_TYPE_F16) {  // a mask
+        std::replace_if(values.begin(), values.end(), [](float x) { return x < -1.0f; }, -INFINITY);
+    }
+    ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0], nullptr);
+    return bytes;
+}
+
+void compute_reference(ggml_tensor * node) {
+    if (node->op != GGML_OP_SET_ROWS) {
+        kv_compute_plainly(node);
+        return;
+    }
+    const ggml_tensor * rows = node->src[0];
+    for (int64_t i = 0; i < rows->ne[1]; i++) {
+        char * row = (char *) node->data + ((const int64_t *) node->src[1]->data)[i] * node->nb[1];
+        ggml_get_type_traits(node->type)->from_float_ref((const float *) rows->data + i * rows->ne[0], row, rows->ne[0]);
+    }
+}
+
+std::vector<float> decoded(const ggml_tensor * node, const void * data) {
+    std::vector<float> values(ggml_nelements(node));
+    if (node->type == GGML_TYPE_F32) {
+        memcpy(values.data(), data, ggml_nbytes(node));
+    } else {
+        ggml_get_type_traits(node->type)->to_float(data, values.data(), ggml_nelements(node));
+    }
+    return values;
+}
+
+std::string quoted_json(std::string text) {
+    std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; }, '?');
+    return '"' + text + '"';
+}
+
+void report(const Case & test, const char * op, const std::string & backend, const std::string & device, const char * result) {
+    printf("{\"kernel\": \"%s\", \"op\": \"%s\", \"backend\": %s, \"device\": %s, \"result\": \"%s\"}\n",
+           test.kernel.c_str(), op, quoted_json(backend).c_str(), quoted_json(device).c_str(), result);
+    fflush(stdout);
+}
+
+// The same graph is built twice: in host memory for the reference, and on the device.
+bool run(const Case & test, ggml_backend_t backend, const std::string & backend_name, const std::string & device) {
+    ggml_context_ptr host(ggml_init({ 8 << 20, nullptr, false })), ctx(ggml_init({ 1 << 20, nullptr, true }));
+    ggml_tensor *    expected = test.build(host.get());
+    ggml_tensor *    node     = test.build(ctx.get());
+    if (!ggml_backend_supports_op(backend, node)) {
+        report(test, ggml_op_name(node->op), backend_name, device, "declined");
+        return true;
+    }
+    ggml_backend_buffer_ptr buffer(ggml_backend_alloc_ctx_tensors(ctx.get(), backend));
+    GGML_ASSERT(buffer);
+    std::mt19937  random(1);
+    ggml_tensor * twin = ggml_get_first_tensor(host.get());
+    for (ggml_tensor * tensor = ggml_get_first_tensor(ctx.get()); tensor; tensor = ggml_get_next_tensor(ctx.get(), tensor)) {
+        if (!tensor->view_src) {  // the result too, so that one left unwritten is seen
+            const Bytes bytes = random_contents(tensor, random);
+            memcpy(twin->data, bytes.data(), bytes.size());
+            ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size());
+        }
+        twin = ggml_get_next_tensor(host.get(), twin);
+    }
+    compute_reference(expected);
+
+    ggml_cgraph * graph = ggml_new_graph(ctx.get());
+    ggml_build_forward_expand(graph, node);
+    const bool computed = ggml_backend_graph_compute(backend, graph) == GGML_STATUS_SUCCESS;
+    Bytes      result(ggml_nbytes(node));
+    ggml_backend_tensor_get(node, result.data(), 0, result.size());
+
+    const std::vector<float> want = decoded(node, expected->data), got = decoded(node, result.data());
+    double                   error = 0.0, size = 0.0;
+    for (size_t i = 0; i < want.size(); i++) {
+        error += std::pow(got[i] - want[i], 2);
+        size += std::pow(want[i], 2);
+    }
+    const bool matched = computed && error < MAX_ERROR * size;
+    report(test, ggml_op_name(node->op), backend_name, device, matched ? "ran" : "wrong");
+    return matched;
+}
+
+bool run_all(ggml_backend_reg_t reg, const std::string & file) {
+    std::string name = ggml_backend_reg_name(reg);
+    std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return (char) std::tolower(c); });
+    bool passed = true;
+    for (size_t i = 0; i < ggml_backend_reg_dev_count(reg); i++) {
+        ggml_backend_dev_t device = ggml_backend_reg_dev_get(reg, i);
+        ggml_backend_ptr   backend(ggml_backend_dev_init(device, nullptr));
+        GGML_ASSERT(backend);
+        if (void * set_threads = ggml_backend_reg_get_proc_address(reg, "ggml_backend_set_n_threads")) {
+            ((ggml_backend_set_n_threads_t) set_threads)(backend.get(), THREADS);
+        }
+        for (const Case & test : all_cases()) {
+            passed &= run(test, backend.get(), name, file.empty() ? ggml_backend_dev_description(device) : file);
+        }
+    }
+    return passed;
+}
+
+}  // namespace
+
+int main(int argc, char ** argv) {
+    ggml_backend_load_all();
+    bool passed = ggml_backend_reg_count() > 0;
+    for (size_t i = 0; i < ggml_backend_reg_count(); i++) {
+        passed &= run_all(ggml_backend_reg_get(i), "");
+    }
+    for (int i = 1; i < argc; i++) {
+        const std::string file = std::filesystem::path(argv[i]).filename().string();
+        if (ggml_backend_reg_t reg = ggml_backend_load(argv[i])) {
+            passed &= run_all(reg, file);
+        } else if (std::filesystem::exists(argv[i])) {
+            printf("{\"device\": %s, \"result\": \"not loaded\"}\n", quoted_json(file).c_str());
+        } else {
+            fprintf(stderr, "there is no file %s\n", argv[i]);
+            passed = false;
+        }
+    }
+    return passed ? 0 : 1;
+}
