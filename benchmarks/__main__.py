@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate
+from benchmarks import gate, kernels, models
 
 BENCHMARKS = {
     "platform-checks": gate.platform_checks,
@@ -13,6 +13,11 @@ BENCHMARKS = {
     "metallib": gate.metallib,
     "first-verify": gate.first_verify,
     "large-bundle": gate.large_bundle,
+    "decode-step": kernels.decode_step,
+    "prompt-batch": kernels.prompt_batch,
+    "encoding": kernels.encoding,
+    "perplexity": models.perplexity,
+    "generation": models.generation,
 }
 
 parser = argparse.ArgumentParser(
@@ -28,5 +33,5 @@ with tempfile.TemporaryDirectory() as scratch:
 print(
     json.dumps(figures)
     if arguments.json
-    else "\n".join(f"{name:24}{value}" for name, value in figures.items())
+    else "\n".join(f"{name:52}{value}" for name, value in figures.items())
 )

@@ -2,27 +2,24 @@
 
 import base64
 import hashlib
-import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-from benchmarks.measure import ROOT, SCRIPTS, Figures, measure
+from benchmarks.measure import SCRIPTS, Figures, built_bundle, measure, unpacked_bundle
 from forkship.plan.model import cache_folder
-from forkship.plan.resolve import resolve
 
 FORKSHIP = SCRIPTS / "forkship"
 
 
 def platform_checks(scratch: Path) -> Figures:
     """Our bundle's libraries as a wheel, against `auditwheel show`. Only Forkship scans the instructions."""
-    shutil.unpack_archive(_bundle(), scratch / "unpacked", filter="tar")
     wheel = scratch / "libraries-1-py3-none-linux_x86_64.whl"
     # A wheel holds no links, so each library goes in once, under the name that others load it by.
     files = {
         f"lib/{file.name}": file.read_bytes()
-        for file in scratch.glob("unpacked/*/lib/*.so*")
+        for file in unpacked_bundle(scratch).glob("lib/*.so*")
         if file.name.count(".") == 2 or (file.suffix == ".so" and not file.is_symlink())
     }
     files["libraries-1.dist-info/WHEEL"] = (
@@ -51,7 +48,7 @@ def metallib(scratch: Path) -> Figures:
 
 def first_verify(_: Path) -> Figures:
     """The whole gate on the linux-cpu bundle, with nothing remembered."""
-    return measure({"forkship": [FORKSHIP, "verify", _bundle()]})
+    return measure({"forkship": [FORKSHIP, "verify", built_bundle()]})
 
 
 def large_bundle(_: Path) -> Figures:
@@ -68,12 +65,6 @@ def _against_auditwheel(wheel: Path, statuses: tuple[int, ...]) -> Figures:
     }
     figures = measure(dict(commands), statuses=statuses)
     return figures | {"speedup": round(figures["auditwheel_seconds"] / figures["forkship_seconds"], 2)}
-
-
-def _bundle() -> Path:
-    subprocess.run([SCRIPTS / "scons", "target=linux-cpu"], cwd=ROOT, stdout=sys.stderr, check=True)
-    plan = resolve(ROOT)
-    return plan.bundle(plan.targets["linux-cpu"])
 
 
 def _wheel(requirement: str, platform: str) -> Path:

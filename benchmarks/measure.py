@@ -1,6 +1,7 @@
 """Times whole commands, start-up included."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -10,11 +11,24 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from forkship.plan.resolve import resolve
+
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 ROOT = Path(__file__).parent.parent
 
 Command = Sequence[str | Path]
 Figures = dict[str, float]
+
+
+def built_bundle() -> Path:
+    subprocess.run([SCRIPTS / "scons", "target=linux-cpu"], cwd=ROOT, stdout=sys.stderr, check=True)
+    plan = resolve(ROOT)
+    return plan.bundle(plan.targets["linux-cpu"])
+
+
+def unpacked_bundle(scratch: Path) -> Path:
+    shutil.unpack_archive(built_bundle(), scratch / "unpacked", filter="tar")
+    return next((scratch / "unpacked").iterdir())
 
 
 def measure(
