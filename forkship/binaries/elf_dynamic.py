@@ -7,7 +7,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from forkship.binaries.elf_tables import SHN_ABS, SHN_UNDEF, SHT_DYNSYM, STB_GNU_UNIQUE, STB_WEAK, ElfFile, Symbol
+from forkship.binaries.elf_tables import (
+    SHN_ABS,
+    SHN_UNDEF,
+    SHT_DYNSYM,
+    STB_GNU_UNIQUE,
+    STB_WEAK,
+    ElfFile,
+    Symbol,
+)
 from forkship.binaries.facts import Binary, Import, UnreadableBinary, sorted_names
 from forkship.binaries.region import Region, StringTable
 
