@@ -4,6 +4,8 @@ profile: profiles/clang-linux
 # Old systems lack GCC 14's C++ library, so bundles carry it, once. It gets a name and a symbol
 # version of its own, and no unique symbols, so it never mixes with the copy that a host program uses.
 write:
+  # The package's own copy spells the folder out, unquoted, so a space in it breaks the compiler.
+  bin/x86_64-conda-linux-gnu.cfg: --sysroot=<CFGDIR>/../x86_64-conda-linux-gnu/sysroot
   libstdc++.map: "BUNDLED_CXX_14 { global: *; };"
   # Each library's own copies of standard templates stay private too, virtual tables included.
   # Otherwise the host program's copies replace them, and free one runtime's objects with the other.

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.build.server import serving
+from tests.building.server import serving
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """These use the user's cache, so that the toolchain is downloaded once for tests and builds alike."""
 
+import shutil
+
 import pytest
 
 from forkship.plan.model import cache_folder
@@ -51,6 +53,15 @@ def test_a_second_run_does_and_rewrites_nothing(pinned):
     assert manifest["toolchain"]["versions"]["C"].startswith("Clang 22")
     assert manifest["rules"]["policy"]["floors"]["glibc"] == "2.28"
     assert "yes, offline" in forkship("doctor", "--target", "linux-cpu", cwd=project.root)
+
+
+def test_a_toolchain_installed_in_another_folder_gives_the_same_bytes(pinned, tmp_path):
+    first, second = pinned("first"), pinned("second")
+    second.env["FORKSHIP_CACHE"] = str(tmp_path / "a new cäche")
+    for project in (first, second):
+        project.scons()
+    assert first.bundle.read_bytes() == second.bundle.read_bytes()
+    shutil.rmtree(second.env["FORKSHIP_CACHE"])  # a gigabyte
 
 
 def test_a_floor_that_the_binaries_miss_is_refused(pinned):

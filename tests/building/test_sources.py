@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.build.server import serving
+from tests.building.server import serving
 from tests.commands import commit_all, git, write
 
 BACKEND = """
