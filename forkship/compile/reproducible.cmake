@@ -1,7 +1,7 @@
 # Read after the project's first project() call: keeps the build's folders out of what it compiles.
 include_guard(GLOBAL)
 
-# ccache hands the compiler relative paths, so each folder is mapped in both spellings.
+# ccache, where there is one, hands the compiler relative paths, so each folder is mapped in both spellings.
 file(RELATIVE_PATH _forkship_tree "${CMAKE_BINARY_DIR}" "${CMAKE_SOURCE_DIR}")
 string(REGEX REPLACE "/$" "" _forkship_tree "${_forkship_tree}")
 set(_forkship_maps "${CMAKE_SOURCE_DIR}/=" "${_forkship_tree}/=" "${CMAKE_BINARY_DIR}/=")

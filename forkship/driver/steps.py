@@ -139,7 +139,10 @@ def _compile_steps(plan: Plan, target: Target, checkout: Checkout, tree: Step, j
     cmake = step(
         stage="configure",
         needs=(tree, toolchain),
-        inputs={"a CMake setting": [cmake_command(plan, target), target.cmake], "the toolchain": compilers},
+        inputs={
+            "a CMake setting": [cmake_command(plan, target), target.cmake],
+            "the toolchain": [compilers, plan.ccache],
+        },
         action=run_cmake,
         describe=partial(describe.configure, plan, target),
     )

@@ -28,8 +28,6 @@ def ninja_program() -> Path:
 
 
 def ccache_program(plan: Plan, target: Target) -> Path | None:
-    if not plan.ccache:
-        return None
     if target.toolchain.is_pinned:
         has_ccache = any("/ccache-" in package for package in target.toolchain.spec.packages)
         return plan.toolchain_folder(target) / "bin/ccache" if has_ccache else None
@@ -72,6 +70,9 @@ def build_environment(plan: Plan, target: Target) -> dict[str, str]:
         "CCACHE_BASEDIR": str(plan.build),
         "CCACHE_DEPEND": "1",
     }
+    if not plan.ccache:
+        # It still runs, reusing nothing, because it tidies the paths that end up in __FILE__.
+        env |= {"CCACHE_RECACHE": "1", "CCACHE_DIR": str(scratch / "unused-ccache")}
     if temporary := os.environ.get("TMPDIR"):
         env["TMPDIR"] = temporary
     if target.toolchain.is_pinned:

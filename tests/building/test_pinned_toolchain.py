@@ -55,12 +55,16 @@ def test_a_second_run_does_and_rewrites_nothing(pinned):
     assert "yes, offline" in forkship("doctor", "--target", "linux-cpu", cwd=project.root)
 
 
-def test_a_toolchain_installed_in_another_folder_gives_the_same_bytes(pinned, tmp_path):
+def test_another_toolchain_folder_and_no_compiler_cache_give_the_same_bytes(pinned, tmp_path):
     first, second = pinned("first"), pinned("second")
     second.env["FORKSHIP_CACHE"] = str(tmp_path / "a new cäche")
     for project in (first, second):
-        project.scons()
+        project.append("upstream/src/tiny.h", "__attribute__((used)) static const char *where = __FILE__;\n")
+        project.replace("upstream/CMakeLists.txt", "PUBLIC src)", "PUBLIC src/../src)")
+    first.scons()
+    second.scons("ccache=off")
     assert first.bundle.read_bytes() == second.bundle.read_bytes()
+    assert not (tmp_path / "a new cäche/ccache").exists()
     shutil.rmtree(second.env["FORKSHIP_CACHE"])  # a gigabyte
 
 
