@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from forkship import __version__
-from forkship.errors import BuildError, ForkshipError
+from forkship.errors import BuildError, ForkshipError, exit_status
 
 _INTERRUPTED = 130
 
@@ -24,7 +24,7 @@ def main() -> int:
         return BuildError.status
     except (ForkshipError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return error.status if isinstance(error, ForkshipError) else BuildError.status
+        return exit_status(error)
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

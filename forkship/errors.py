@@ -28,6 +28,10 @@ class InputError(ForkshipError):
     status = 2
 
 
+def exit_status(error: ForkshipError | OSError) -> int:
+    return error.status if isinstance(error, ForkshipError) else BuildError.status
+
+
 def explain(headline: str, **details: str) -> str:
     lines = [headline]
     for label, text in details.items():

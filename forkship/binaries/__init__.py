@@ -4,6 +4,7 @@ from pathlib import Path
 
 from forkship.binaries.embedded import with_gpu_code
 from forkship.binaries.facts import (
+    NAMED_VERSIONS,
     Binary,
     Fatbin,
     FatbinEntry,
@@ -22,6 +23,7 @@ from forkship.binaries.instructions import scan_image
 
 __all__ = [
     "CPU_FEATURES",
+    "NAMED_VERSIONS",
     "Binary",
     "Fatbin",
     "FatbinEntry",

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from forkship.binaries import elf_tables as tables
 from forkship.binaries.elf_dynamic import Dynamic
 from forkship.binaries.elf_tables import ElfFile
-from forkship.binaries.facts import Binary, UnreadableBinary
+from forkship.binaries.facts import NAMED_VERSIONS, Binary, UnreadableBinary
 from forkship.binaries.image import Global, Image, Label, Section, labels_at, with_object_symbols
 from forkship.binaries.region import Region
 
@@ -18,7 +18,7 @@ ARCHS = {3: "x86", 21: "ppc64", 22: "s390x", 40: "arm", 62: "x86_64", 183: "arm6
 OTHER_SYSTEMS = {2: "netbsd", 6: "solaris", 9: "freebsd", 12: "openbsd"}
 # Without a statement to the contrary, glibc gives these an executable stack.
 EXECUTABLE_STACK_BY_DEFAULT = ("x86", "x86_64", "arm")
-SHF_ALLOC, SHF_EXECINSTR, SHF_GROUP = 2, 4, 0x200
+SHF_EXECINSTR, SHF_GROUP = 4, 0x200
 PF_X = 1
 SYMBOL_HOLDS = {tables.STT_OBJECT: "data", tables.STT_FUNC: "function", tables.STT_GNU_IFUNC: "function"}
 USUAL_UNWIND_ENCODINGS = b"\x01\x1b\x03\x3b"  # 32-bit offsets from the index
@@ -104,13 +104,12 @@ def _with_platform(binary: Binary, elf: ElfFile, android_note: bytes | None) -> 
         return replace(binary, platform=OTHER_SYSTEMS[elf.os_abi])
     if binary.kind == "object":  # nothing in an object tells Linux from Android
         return binary
-    glibc = [(2, 36)] if "GLIBC_ABI_DT_RELR" in versions else []
     numbered = [
         tuple(map(int, match[1].split(".")))
         for version in versions
-        if (match := re.fullmatch(r"GLIBC_([0-9]{1,4}(\.[0-9]{1,4})*)", version))
+        if (match := re.fullmatch(r"GLIBC_([0-9]{1,4}(\.[0-9]{1,4})*)", NAMED_VERSIONS.get(version, version)))
     ]
-    newest = max([*glibc, *numbered], default=())
+    newest = max(numbered, default=())
     return replace(binary, platform="linux", min_os=".".join(map(str, newest)) or None)
 
 

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+# ELF symbol versions that are named for a feature, and the release that added them.
+NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}
+
 
 class UnreadableBinary(Exception):
     """The bytes start like a known format, but are truncated or inconsistent."""

@@ -5,7 +5,7 @@ import shutil
 import threading
 from pathlib import Path
 
-from forkship.files import remove_partials, replacing, sha256_file, write_if_changed
+from forkship.files import remove_partials, replacing, write_if_changed
 
 CHECKSUMS = "SHA256SUMS"
 _EVIDENCE_SUFFIX = ".evidence.json"
@@ -16,7 +16,7 @@ def evidence_path(bundle: Path) -> Path:
     return bundle.with_name(bundle.name + _EVIDENCE_SUFFIX)
 
 
-def deliver(candidate: Path, bundle: Path) -> None:
+def deliver(candidate: Path, checksum: str, bundle: Path) -> None:
     with _one_target_at_a_time:
         remove_partials(bundle.parent)
         if not (bundle.exists() and filecmp.cmp(candidate, bundle, shallow=False)):
@@ -26,7 +26,7 @@ def deliver(candidate: Path, bundle: Path) -> None:
                 evidence_path(bundle).unlink(missing_ok=True)
                 _set_checksum(bundle, None)
         write_if_changed(evidence_path(bundle), evidence_path(candidate).read_bytes())
-        _set_checksum(bundle, sha256_file(candidate))
+        _set_checksum(bundle, checksum)
 
 
 def withdraw(bundle: Path) -> None:

@@ -16,7 +16,7 @@ from forkship.driver.display import PlainDisplay, open_display
 from forkship.driver.ledger import Step
 from forkship.driver.request import Request, help_text, read_request
 from forkship.driver.steps import STAGES, build_steps
-from forkship.errors import BuildError, ForkshipError, InputError
+from forkship.errors import BuildError, ForkshipError, InputError, exit_status
 from forkship.plan.documents import shown
 from forkship.toolchain.environment import obstacles
 
@@ -109,4 +109,4 @@ def _run_alias(target: list[Any], source: object, env: Any) -> None:
 def _report(error: ForkshipError | OSError, display: PlainDisplay) -> int:
     posix.wait_if_stopping()
     display.error(f"error: {error}")
-    return error.status if isinstance(error, ForkshipError) else BuildError.status
+    return exit_status(error)

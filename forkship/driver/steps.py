@@ -186,8 +186,9 @@ def _bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[S
         return Outcome([evidence_path(candidate)])
 
     def finish(_: Task) -> Outcome:
-        deliver(candidate, bundle)
-        return Outcome([bundle, evidence_path(bundle)], packed.record().value)
+        checksum = packed.record().value
+        deliver(candidate, checksum, bundle)
+        return Outcome([bundle, evidence_path(bundle)], checksum)
 
     def watch_checksum(record: Record) -> str:
         # Only this bundle's line: other targets write to the file too.

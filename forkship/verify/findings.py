@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from forkship.binaries import Binary
+from forkship.binaries import Binary, InstructionScan
 from forkship.errors import explain
 
 _SHOWN = 8
@@ -41,7 +41,7 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def label(binary: Binary) -> str:
+def label(binary: Binary | InstructionScan) -> str:
     return f"{binary.path}({binary.member})" if binary.member else binary.path
 
 

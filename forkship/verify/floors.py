@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
-from forkship.binaries import Binary
+from forkship.binaries import NAMED_VERSIONS, Binary
 from forkship.contents import Contents
 from forkship.plan.schema import Policy
 from forkship.verify.findings import Finding, is_linked, is_newer, label, slice_name, some, version_key
@@ -14,8 +14,6 @@ from forkship.verify.loader import Loader
 # Symbol version prefix -> the floor that bounds it.
 _FAMILIES = {"GLIBC": "glibc", "GLIBCXX": "glibcxx", "CXXABI": "cxxabi", "GCC": "libgcc"}
 _VERSION = re.compile(rf"({'|'.join(_FAMILIES)})_([0-9.]+)")
-# Versions that are named for a feature, and the release that added them.
-_NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}
 _FORMATS = {"linux": ("elf",), "android": ("elf",), "windows": ("pe", "coff")}
 # The oldest that these can be built for. The linker raises a lower floor to it.
 _FIRST_RELEASES = {("macos", "arm64"): "11.0", ("ios-simulator", "arm64"): "14.0"}
@@ -64,7 +62,7 @@ def system_versions(loader: Loader, binaries: Iterable[Binary]) -> dict[str, str
     for binary in binaries:
         for library, versions in binary.version_needs.items():
             for version in () if loader.find(binary, library) else versions:
-                if match := _VERSION.fullmatch(_NAMED_VERSIONS.get(version, version)):
+                if match := _VERSION.fullmatch(NAMED_VERSIONS.get(version, version)):
                     floor = _FAMILIES[match[1]]
                     newest[floor] = max(match[2], newest.get(floor, "0"), key=version_key)
     return newest

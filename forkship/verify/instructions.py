@@ -8,7 +8,7 @@ from forkship.binaries import UnreadableBinary
 from forkship.contents import Contents
 from forkship.plan.cpu_features import with_implied
 from forkship.plan.schema import Policy
-from forkship.verify.findings import Finding, any_match, some
+from forkship.verify.findings import Finding, any_match, label, some
 
 
 def check_instructions(contents: Contents, policy: Policy) -> Iterator[Finding]:
@@ -59,7 +59,7 @@ def _check_file(
         )
         return
     for scan in scans:
-        subject = f"{path}({scan.member})" if scan.member else path
+        subject = label(scan)
         if scan.arch in promised and not scan.scanned:
             remedy = "waive this check in the recipe"
             yield Finding(
