@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from forkship.plan.resolve import resolve
 
@@ -18,6 +19,11 @@ ROOT = Path(__file__).parent.parent
 
 Command = Sequence[str | Path]
 Figures = dict[str, float]
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float  # of its largest process
 
 
 def built_bundle() -> Path:
@@ -34,25 +40,31 @@ def unpacked_bundle(scratch: Path) -> Path:
 def measure(
     commands: dict[str, Command], *, rounds: int = 5, cwd: Path = ROOT, statuses: Sequence[int] = (0,)
 ) -> Figures:
-    """Runs the commands in turn, so that noise falls on all alike. Gives median time and peak memory."""
-    runs = [
-        {name: _once(command, cwd, statuses) for name, command in commands.items()} for _ in range(rounds)
-    ]
+    """Runs the commands in turn, so that noise falls on all alike."""
+    return in_turn(
+        [{name: timed(command, cwd, statuses) for name, command in commands.items()} for _ in range(rounds)]
+    )
+
+
+def in_turn(rounds: list[dict[str, Run]]) -> Figures:
+    """Median time and peak memory."""
     figures = {}
-    for name in commands:
-        figures[f"{name}_seconds"] = round(statistics.median(run[name][0] for run in runs), 3)
-        figures[f"{name}_peak_mb"] = round(max(run[name][1] for run in runs))
+    for name in rounds[0]:
+        figures[f"{name}_seconds"] = round(statistics.median(runs[name].seconds for runs in rounds), 3)
+        figures[f"{name}_peak_mb"] = round(max(runs[name].peak_mb for runs in rounds))
     return figures
 
 
-def _once(command: Command, cwd: Path, statuses: Sequence[int]) -> tuple[float, float]:
+def timed(
+    command: Command, cwd: Path, statuses: Sequence[int] = (0,), env: dict[str, str] | None = None
+) -> Run:
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
-        with subprocess.Popen(command, cwd=cwd, stdout=output, stderr=output) as child:
+        with subprocess.Popen(command, cwd=cwd, env=env, stdout=output, stderr=output) as child:
             _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
         output.seek(0)
         text = output.read()
     if os.waitstatus_to_exitcode(status) not in statuses or b"Traceback (most" in text:
         sys.exit(f"{command} failed:\n{text[-2000:].decode(errors='replace')}")
-    return seconds, usage.ru_maxrss / 1024
+    return Run(seconds, usage.ru_maxrss / 1024)

@@ -51,11 +51,11 @@ def generation(scratch: Path) -> Figures:
 
 def _run(program: Path, head: int, pair: str, options: list[str | Path]) -> subprocess.CompletedProcess[str]:
     keys, values = pair.split("/")
-    command = [program, "-m", _model(head), "-ctk", keys, "-ctv", values, "-fa", "1", "-t", "2", *options]
+    command = [program, "-m", model_file(head), "-ctk", keys, "-ctv", values, "-fa", "1", "-t", "2", *options]
     return subprocess.run(command, capture_output=True, text=True, check=True)
 
 
-def _model(head: int) -> Path:
+def model_file(head: int) -> Path:
     folder = cache_folder() / "benchmarks/smollm2"
     model = folder / f"head-{head}.gguf"
     if not model.exists():

@@ -26,8 +26,13 @@ def to_json(value: object) -> bytes:
     return msgspec.json.format(encoded, indent=2) + b"\n"
 
 
-def digest(value: object) -> str:
-    return sha256(msgspec.json.encode(value, enc_hook=_as_builtin))
+def digest(value: object, *, portable: bool = False) -> str:
+    """A `portable` one leaves out the folders of paths."""
+    return sha256(msgspec.json.encode(value, enc_hook=_without_folder if portable else _as_builtin))
+
+
+def _without_folder(value: object) -> object:
+    return value.name if isinstance(value, Path) else _as_builtin(value)
 
 
 def _as_builtin(value: object) -> object:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Activity:
                 jobs.setdefault((start, command), Job(output, *times))  # A job has a line for each output.
         return list(jobs.values())
 
+    @cached_property
     def cache_counts(self) -> Counter[str]:
         """By ccache's own names, such as cache_miss."""
         return Counter(_lines(self.cache_log))

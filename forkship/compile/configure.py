@@ -4,16 +4,18 @@ A reused folder keeps old option defaults and misses globbed files, so its outpu
 a clean build's. Whenever anything that CMake read changes, the folder goes and ccache refills it.
 """
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
 
+from forkship.compile.graph import Graph
 from forkship.compile.model import BuildModel, request_model
 from forkship.compile.options import check_options
-from forkship.compile.trace import files_named, read_trace
-from forkship.errors import InputError
+from forkship.compile.trace import files_named, files_read_outside, read_trace
+from forkship.errors import InputError, suggest
 from forkship.files import digest, fresh_folder, sha256_file, to_json, write_if_changed
-from forkship.plan.documents import beside, shown
+from forkship.plan.documents import beside, shown, where
 from forkship.plan.model import Plan, Target
 from forkship.plan.staging import C_FAMILY
 from forkship.task import Task
@@ -28,6 +30,7 @@ from forkship.toolchain.environment import (
 from forkship.tree.checkout import Checkout
 
 INSTALL_PREFIX = "/forkship-prefix"
+_NINJA_FILE = "cmake.ninja"  # as CMake wrote it; build.ninja is derived from it
 _LANGUAGES = ("C", "CXX", "OBJC", "OBJCXX", "CUDA")
 
 
@@ -42,6 +45,18 @@ def cmake_folder(plan: Plan, target: Target) -> Path:
 
 def configured_mark(plan: Plan, target: Target) -> Path:
     return cmake_folder(plan, target) / "forkship-configured.json"
+
+
+def configured_inputs(plan: Plan, target: Target) -> list[str]:
+    return _last_run(plan, target).inputs
+
+
+def _last_run(plan: Plan, target: Target) -> _Configured:
+    return msgspec.json.decode(configured_mark(plan, target).read_bytes(), type=_Configured)
+
+
+def cmake_graph(plan: Plan, target: Target) -> Graph:
+    return Graph(cmake_folder(plan, target) / _NINJA_FILE)
 
 
 def cmake_command(plan: Plan, target: Target) -> list[str]:
@@ -86,6 +101,9 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
         ]
         remedy = f"set source.subfolder, perhaps to {min(projects, key=len)}" if projects else ""
         raise InputError(shown(plan.tree), "the source has no CMakeLists.txt at its top", remedy=remedy)
+    for pattern in target.cmake.cold:
+        if not any(fnmatchcase(path, pattern) for path in paths):
+            raise InputError(where(pattern), f"no file matches '{pattern}'", remedy=suggest(pattern, paths))
 
     def key(inputs: list[str]) -> str:
         contents = [sha256_file(Path(file)) if Path(file).is_file() else None for file in inputs]
@@ -97,7 +115,7 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
         return digest([command, stable_env, target.cmake, toolchain_identity(target), tree, contents])
 
     if mark.exists():
-        last = msgspec.json.decode(mark.read_bytes(), type=_Configured)
+        last = _last_run(plan, target)
         if last.key == key(last.inputs):
             return
         mark.unlink()
@@ -117,6 +135,8 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
         raise task.failure(target.name, "CMake failed", output[start : start + 40])
     model = BuildModel(folder)
     check_options(target.cmake, model, calls, "\n".join(output))
-    inputs = sorted({*map(str, model.scripts()), *(str(plan.tree / path) for path in named)})
+    read_elsewhere = files_read_outside(calls, plan.build)
+    inputs = sorted({*map(str, model.scripts()), *(str(plan.tree / path) for path in named), *read_elsewhere})
     trace.unlink()
+    (folder / "build.ninja").rename(folder / _NINJA_FILE)
     write_if_changed(mark, to_json(_Configured(key(inputs), inputs)))

@@ -3,17 +3,24 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 from forkship import posix
 from forkship.compile.activity import Activity
-from forkship.compile.configure import cmake_folder
+from forkship.compile.configure import cmake_folder, cmake_graph
+from forkship.compile.graph import unescaped
+from forkship.compile.inputs import outside_inputs
 from forkship.compile.model import BuildModel
+from forkship.compile.pool import JobPool
 from forkship.compile.remote import remote_environment, remote_trouble
+from forkship.compile.schedule import schedule
+from forkship.compile.unity.lock import Grouper
 from forkship.plan.model import Plan, Target
 from forkship.task import Task
 from forkship.toolchain.environment import build_environment, ninja_program
+from forkship.tree.checkout import Checkout
 
 _STATUS = re.compile(r"\[(\d+)/(\d+)\] ")
 _MAX_ERROR_LINES = 60
@@ -21,82 +28,97 @@ _MAX_ERROR_LINES = 60
 
 @dataclass(frozen=True)
 class NinjaOptions:
-    jobs: int
+    pool: JobPool
     explain: bool
     on_finish: Callable[[Activity], None]
 
 
+class Ninja:
+    """For one configured build."""
+
+    def __init__(self, plan: Plan, target: Target, options: NinjaOptions, task: Task) -> None:
+        self.plan, self.target, self.task, self._options = plan, target, task, options
+        self.folder = cmake_folder(plan, target)
+        self.model = BuildModel(self.folder)
+        self.closure = list(self.model.closure(target.cmake.targets, with_exports=not target.core).values())
+        installed = sorted(entry["name"] for entry in self.closure if "install" in entry)
+        self.targets = list(dict.fromkeys([*target.cmake.targets, *installed])) or ["all"]
+        self.env = build_environment(plan, target) | remote_environment(plan, target)
+        # Programs have their final run paths, which do not fit the layout of the build folder.
+        if libraries := [
+            *self.model.folders_for_build_tools(target.cmake.targets),
+            *filter(None, [self.env.get(posix.LIBRARY_PATH_VARIABLE)]),
+        ]:
+            self.env[posix.LIBRARY_PATH_VARIABLE] = os.pathsep.join(libraries)
+
+    def run(self, arguments: list[str], on_line: Callable[[str], None]) -> int | None:
+        def follow(line: str) -> None:
+            if status := _STATUS.match(line):
+                self.task.progress(int(status[1]), int(status[2]))
+            elif line.startswith("ninja explain: "):
+                self.task.note(line.removeprefix("ninja explain: "))
+            on_line(line)
+
+        options = self._options
+        with options.pool.share(self.folder) as share:
+            activity = Activity(self.folder)
+            command = [*ninja_command(self.plan, self.target, options), *share.arguments, *arguments]
+            env = self.env | share.environment | {"CCACHE_STATSLOG": str(activity.cache_log)}
+            status = self.task.stream(command, follow, env=env)
+        options.on_finish(activity)
+        if trouble := remote_trouble(activity.cache_counts):
+            self.task.note(trouble)
+        return status
+
+
 def ninja_command(plan: Plan, target: Target, options: NinjaOptions) -> list[str]:
-    return [
-        str(ninja_program()),
-        "-C",
-        str(cmake_folder(plan, target)),
-        "-j",
-        str(options.jobs),
-        *(["-d", "explain"] if options.explain else []),
-        *target.cmake.targets,
-    ]
+    explain = ["-d", "explain"] if options.explain else []
+    return [str(ninja_program()), "-C", str(cmake_folder(plan, target)), *explain]
 
 
-def compile_targets(plan: Plan, target: Target, options: NinjaOptions, task: Task) -> list[Path]:
+def compile_targets(ninja: Ninja, checkout: Checkout) -> list[Path]:
     """Returns files to watch: while they and the tree stay as they are, Ninja would do nothing."""
-    folder = cmake_folder(plan, target)
-    model = BuildModel(folder)
-    closure = model.closure(target.cmake.targets, with_exports=not target.core).values()
-    others = sorted({entry["name"] for entry in closure if "install" in entry} - set(target.cmake.targets))
+    plan, target = ninja.plan, ninja.target
+    graph = cmake_graph(plan, target)
+    needed = graph.needed_for(ninja.targets)
+    tree = f"{plan.tree.as_posix()}/"
+    outputs = (unescaped(path) for edge in needed if edge.rule != "phony" for path in edge.outputs)
+    generated = {path.removeprefix(tree) for path in outputs if path.startswith(tree)}
+
+    def grouper() -> Grouper:
+        return Grouper(plan, target, graph, checkout.entries(), ninja.model.tool_versions())
+
+    goals = schedule(plan, target, graph, needed, grouper, ninja.task.note)
+    # Builds run side by side, unless they write into the tree that they share.
+    alone: AbstractContextManager[object] = (
+        checkout.writing if generated or checkout.has_by_products() else nullcontext()
+    )
+    with alone:
+        _build(ninja, [*ninja.targets, *goals])
+        checkout.accept_by_products(generated)
+    artifacts = [
+        ninja.folder / file["path"] for entry in ninja.closure for file in entry.get("artifacts", ())
+    ]
+    headers = [] if target.toolchain.is_pinned else outside_inputs(plan, target, ninja.task)
+    return [*(artifacts or [ninja.folder / ".ninja_log"]), *headers]
+
+
+def _build(ninja: Ninja, goals: list[str]) -> None:
     errors: list[str] = []
     section: list[str] = []
 
     def follow(line: str) -> None:
         nonlocal section
-        if status := _STATUS.match(line):
-            task.progress(int(status[1]), int(status[2]))
+        if _STATUS.match(line):
             section = []
-        elif line.startswith("ninja explain: "):
-            task.note(line.removeprefix("ninja explain: "))
         elif line.startswith(("FAILED: ", "ninja: error")) and not errors:
             section = errors
         section.append(line)
 
-    command = ninja_command(plan, target, options) + others
-    env = build_environment(plan, target) | remote_environment(plan, target)
-    # Programs have their final run paths, which do not fit the layout of the build folder.
-    if libraries := [
-        *model.folders_for_build_tools(target.cmake.targets),
-        *filter(None, [env.get(posix.LIBRARY_PATH_VARIABLE)]),
-    ]:
-        env[posix.LIBRARY_PATH_VARIABLE] = os.pathsep.join(libraries)
-    activity = Activity(folder)
-    status = task.stream(command, follow, env=env | {"CCACHE_STATSLOG": str(activity.cache_log)})
-    options.on_finish(activity)
-    if trouble := remote_trouble(activity.cache_counts()):
-        task.note(trouble)
-    if status != 0:
+    if ninja.run(goals, follow) != 0:
         del errors[1:2]  # the command line, which is long, and is in the log
         first = next((n for n, line in enumerate(errors) if "error:" in line), 0)
         if first > _MAX_ERROR_LINES // 2:
             errors[1 : first - 5] = ["..."]
-        raise task.failure(target.name, "the compile failed", (errors or section)[:_MAX_ERROR_LINES])
-    artifacts = [folder / file["path"] for entry in closure for file in entry.get("artifacts", ())]
-    headers = [] if target.toolchain.is_pinned else _system_headers(plan, target, task)
-    return [*(artifacts or [folder / ".ninja_log"]), *headers]
-
-
-def generated_sources(plan: Plan, target: Target) -> set[str]:
-    """The files of the tree that are outputs of Ninja's rules."""
-    log = cmake_folder(plan, target) / ".ninja_log"
-    outputs = (
-        re.findall(r"\t([^\t\n]*)\t\w+$", log.read_text("utf-8", "replace"), re.MULTILINE)
-        if log.exists()
-        else []
-    )
-    tree = f"{plan.tree.as_posix()}/"
-    return {path.removeprefix(tree) for path in outputs if path.startswith(tree)}
-
-
-def _system_headers(plan: Plan, target: Target, task: Task) -> list[Path]:
-    lines: set[str] = set()
-    command = [str(ninja_program()), "-C", str(cmake_folder(plan, target)), "-t", "deps"]
-    replace(task, log=Path(os.devnull)).stream(command, lines.add)
-    headers = (Path(line.strip()) for line in sorted(lines) if line.startswith("    "))
-    return [header for header in headers if header.is_absolute() and not header.is_relative_to(plan.build)]
+        shown = (errors or section)[:_MAX_ERROR_LINES]
+        raise ninja.task.failure(ninja.target.name, "the compile failed", shown)

@@ -1,5 +1,6 @@
 """What a trace of CMake's commands shows that its file API does not."""
 
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -47,3 +48,12 @@ def files_named(calls: list[Call], tree: Path, paths: Collection[str]) -> set[st
                     path for path in by_name[posixpath.basename(plain)] if f"{top}/{path}".endswith(ending)
                 )
     return named
+
+
+def files_read_outside(calls: list[Call], build: Path) -> set[str]:
+    """Those that file() and configure_file() name by an absolute path."""
+    arguments = {
+        argument for call in calls if call.cmd.lower() in _FILE_COMMANDS[:2] for argument in call.args
+    }
+    paths = (path for path in arguments if Path(path).anchor and not Path(path).is_relative_to(build))
+    return {path for path in paths if os.path.isfile(path)}  # noqa: PTH113 (Path raises for long text)

@@ -5,6 +5,7 @@ from functools import partial
 from forkship.bundle.artifacts import CHECKSUMS, deliver, evidence_path, listed_checksums
 from forkship.driver import describe
 from forkship.driver.ledger import Outcome, Record, Step, code_digest
+from forkship.driver.reuse import Reuse
 from forkship.errors import BuildError
 from forkship.files import fresh_folder, remove, sha256_file
 from forkship.plan.model import Plan, Target
@@ -13,7 +14,9 @@ from forkship.task import Task
 from forkship.tree.checkout import Checkout
 
 
-def bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[Step, ...]) -> list[Step]:
+def bundle_steps(
+    plan: Plan, target: Target, checkout: Checkout, tree: Step, built: tuple[Step, ...], reuse: Reuse
+) -> list[Step]:
     scratch, bundle = plan.scratch(target), plan.bundle(target)
     step = partial(Step, target=target.name, folder=scratch)
     candidate = scratch / "candidate" / bundle.name
@@ -22,13 +25,18 @@ def bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[St
 
     # Each imports its own stage: the binary readers would take a third of a run with no change.
     def pack_candidate(task: Task) -> Outcome:
-        from forkship.bundle.candidate import make_candidate
-
         for older in memo.parent.glob("*"):
             if older != memo:
                 remove(older)
-        fresh_folder(candidate.parent)
-        files = make_candidate(plan, target, checkout, candidate, memo, task)
+        if reuse.has_bundle():
+            task.note("taken from the cache: a build with the same inputs made it")
+            files = reuse.take_bundle(candidate)
+        else:
+            from forkship.bundle.candidate import make_candidate
+
+            fresh_folder(candidate.parent)
+            files = make_candidate(plan, target, checkout, candidate, memo, task)
+            reuse.keep_bundle(files, task)
         return Outcome(files, sha256_file(candidate))
 
     def run_gate(task: Task) -> Outcome:
@@ -46,8 +54,13 @@ def bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[St
     def run_smoke(task: Task) -> Outcome:
         from forkship.smoke.run import smoke
 
-        if reason := smoke(candidate, scratch / "smoke", task, memo, emulator).not_run:
+        checksum = packed.record().value
+        if reuse.take_evidence(candidate, checksum, emulator):
+            task.note("taken from the cache: these bytes passed on the same processor and system")
+        elif reason := smoke(candidate, scratch / "smoke", task, memo, emulator).not_run:
             task.note(f"nothing ran: {reason}")
+        else:
+            reuse.keep_evidence(candidate, checksum, emulator)
         return Outcome([evidence_path(candidate)])
 
     def finish(_: Task) -> Outcome:
@@ -60,22 +73,12 @@ def bundle_steps(plan: Plan, target: Target, checkout: Checkout, built: tuple[St
             "" if listed_checksums(bundle.parent).get(bundle.name) == record.value else f"{CHECKSUMS} changed"
         )
 
-    patches = [(patch.name, patch.sha256) for patch in plan.patches]
     packed = step(
         stage="pack",
-        needs=built,
-        inputs={
-            "the plan": [
-                plan.name,
-                plan.version,
-                plan.source,
-                plan.overlays,
-                plan.release,
-                patches,
-                [file.sources for file in plan.staged],
-                target,
-            ]
-        },
+        # A bundle that can come from the cache is a function of its inputs, whatever the build folders hold.
+        needs=(tree,) if reuse.is_on else (tree, *built),
+        after=built,
+        inputs=reuse.inputs,
         action=pack_candidate,
         describe=partial(describe.pack, plan, target),
     )

@@ -1,14 +1,17 @@
 """The steps of one CMake build: toolchain, configure and compile."""
 
-import threading
+from collections.abc import Callable
 from functools import partial
 
 from forkship.compile.configure import cmake_command, configure, configured_mark
-from forkship.compile.ninja import NinjaOptions, compile_targets, generated_sources
+from forkship.compile.ninja import Ninja, NinjaOptions, compile_targets
+from forkship.compile.unity.lock import lock_file
 from forkship.driver import describe
 from forkship.driver.ledger import Outcome, Step
+from forkship.files import fingerprint
 from forkship.plan.documents import beside, read_text, where
 from forkship.plan.model import Plan, Target
+from forkship.source.fetch import checkout_store
 from forkship.task import Task
 from forkship.toolchain.conan import conan_command, toolchain_file, write_toolchain_file
 from forkship.toolchain.conan_recipes import local_recipes
@@ -16,14 +19,19 @@ from forkship.toolchain.conda import INSTALLED_MARK, provision
 from forkship.toolchain.environment import toolchain_identity
 from forkship.tree.checkout import Checkout
 
-# Each Ninja is given every job slot, and what a build leaves in the tree is noted one build at a time.
-_one_compile_at_a_time = threading.Lock()
-
 
 def compile_steps(
-    plan: Plan, target: Target, checkout: Checkout, tree: Step, options: NinjaOptions
+    plan: Plan,
+    target: Target,
+    checkout: Checkout,
+    tree: Step,
+    options: NinjaOptions,
+    is_spared: Callable[[], bool] | None,
+    compile_after: tuple[Step, ...],
 ) -> list[Step]:
+    """`is_spared` can be asked once the tree is written."""
     step = partial(Step, target=target.name, folder=plan.scratch(target))
+    spared = partial(step, after=(tree,), is_spared=is_spared) if is_spared else step
 
     def prepare_toolchain(task: Task) -> Outcome:
         outputs = [toolchain_file(plan, target)]
@@ -33,18 +41,16 @@ def compile_steps(
         return Outcome(outputs + write_toolchain_file(plan, target, task))
 
     def run_cmake(task: Task) -> Outcome:
-        with _one_compile_at_a_time:
+        with checkout.writing:
             configure(plan, target, checkout, task)
         return Outcome([configured_mark(plan, target)])
 
     def run_ninja(task: Task) -> Outcome:
-        with _one_compile_at_a_time:
-            outputs = compile_targets(plan, target, options, task)
-            checkout.accept_by_products(generated_sources(plan, target))
-        return Outcome(outputs)
+        return Outcome(compile_targets(Ninja(plan, target, options, task), checkout))
 
     compilers = toolchain_identity(target)
-    toolchain = step(
+    # An emulator may take its system libraries from the toolchain.
+    toolchain = (step if target.emulator else spared)(
         stage="toolchain",
         needs=(),
         inputs={
@@ -56,7 +62,7 @@ def compile_steps(
         action=prepare_toolchain,
         describe=partial(describe.toolchain, plan, target),
     )
-    cmake = step(
+    cmake = spared(
         stage="configure",
         needs=(tree, toolchain),
         inputs={
@@ -67,10 +73,36 @@ def compile_steps(
         action=run_cmake,
         describe=partial(describe.configure, plan, target),
     )
-    ninja = step(
+    ninja = spared(
         stage="compile",
         needs=(tree, cmake),
+        after=compile_after,
+        inputs={"the unity groups": fingerprint(lock_file(plan, target))},
         action=run_ninja,
         describe=partial(describe.compile_step, plan, target, options),
     )
     return [toolchain, cmake, ninja]
+
+
+def unity_step(
+    plan: Plan, target: Target, checkout: Checkout, needs: tuple[Step, ...], options: NinjaOptions
+) -> Step:
+    """`needs` starts with the source's step."""
+
+    def search(task: Task) -> Outcome:
+        from forkship.compile.unity.update import update_lock
+
+        pristine = checkout_store(plan).entries(needs[0].record().value)
+        upstream = {path for path, entry in checkout.entries().items() if pristine.get(path) == entry}
+        with checkout.writing:
+            update_lock(Ninja(plan, target, options, task), checkout, upstream)
+        return Outcome([lock_file(plan, target)])
+
+    return Step(
+        stage="unity",
+        target=target.name,
+        folder=plan.scratch(target),
+        needs=needs,
+        action=search,
+        describe=partial(describe.unity, plan, target),
+    )

@@ -8,6 +8,7 @@ from forkship.bundle.artifacts import CHECKSUMS, evidence_path
 from forkship.compile.configure import cmake_command
 from forkship.compile.install import install_command
 from forkship.compile.ninja import NinjaOptions, ninja_command
+from forkship.compile.unity.lock import lock_file
 from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
 from forkship.plan.schema import Emulator
@@ -81,7 +82,11 @@ def configure(plan: Plan, target: Target) -> list[str]:
 
 def compile_step(plan: Plan, target: Target, options: NinjaOptions) -> list[str]:
     given = (f"  which runs, as {name}: $ {' '.join(words)}" for name, words in target.cmake.commands.items())
-    return [_command(ninja_command(plan, target, options)), *given]
+    return [_command([*ninja_command(plan, target, options), *target.cmake.targets]), *given]
+
+
+def unity(plan: Plan, target: Target) -> list[str]:
+    return ["compile each file to LLVM IR, alone and in groups", f"write {shown(lock_file(plan, target))}"]
 
 
 def pack(plan: Plan, target: Target) -> list[str]:

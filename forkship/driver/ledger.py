@@ -39,10 +39,16 @@ class Step:
     inputs: Mapping[str, object] = field(default_factory=dict)
     # For inputs that only the disk can tell of: says what has changed, or nothing.
     watch: Callable[[Record], str] = lambda _: ""
+    after: tuple["Step", ...] = ()  # must end first, but their results are not inputs
+    is_spared: Callable[[], bool] = lambda: False  # whether nothing in this run needs its result
 
     @property
     def name(self) -> str:
         return f"{self.target} {self.stage}" if self.target else self.stage
+
+    @property
+    def earlier(self) -> tuple["Step", ...]:
+        return self.needs + self.after
 
     @property
     def log(self) -> Path:
@@ -56,7 +62,9 @@ class Step:
         return msgspec.json.decode(self.record_file.read_bytes(), type=Record)
 
     def reason_to_run(self) -> str:
-        """Empty if the step is up to date."""
+        """Empty if the step is up to date, or not needed."""
+        if self.is_spared():
+            return ""
         try:
             record = self.record()
         except (FileNotFoundError, msgspec.DecodeError):

@@ -15,7 +15,7 @@ class Outcomes:
         self.status = 0
 
     def is_stopped(self, step: Step) -> bool:
-        if causes := [self._failures[other] for other in step.needs if other in self._failures]:
+        if causes := [self._failures[other] for other in step.earlier if other in self._failures]:
             self._failures[step] = causes[0]
         return bool(causes)
 
@@ -24,7 +24,7 @@ class Outcomes:
         self.status = max(self.status, exit_status(error))
 
     def note_success(self, step: Step, *, ran: bool) -> None:
-        if ran or any(other in self._worked for other in step.needs if other.target):
+        if ran or any(other in self._worked for other in step.earlier if other.target):
             self._worked.add(step)
 
     def took_work(self, target: str) -> bool:

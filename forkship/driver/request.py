@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from forkship.driver.steps import STAGES
+from forkship.driver.steps import STAGES, UNITY
 from forkship.errors import InputError, suggest, unknown_name
 from forkship.patching.work import with_work
 from forkship.plan.gpus import check_narrowing
@@ -13,6 +13,7 @@ from forkship.plan.rules import recipe_catalog
 from forkship.toolchain.environment import obstacles
 
 _SUBJECT = "command line"
+_COMMANDS = ("plan", UNITY)
 _SWITCH = ("on", "off")
 VARIABLES = {
     "target": "targets, with commas between them, or `all`; by default this host's CPU target",
@@ -79,7 +80,7 @@ def read_request(root: Path, arguments: list[tuple[str, str]], words: list[str],
         if values.get(name, choices[0]) not in choices:
             raise unknown_name(_SUBJECT, f"value for {name}", values[name], choices)
     named = list(dict.fromkeys(values.get("target", "").replace(",", " ").split()))
-    only = (named or _host_target_names()) if builds and not words and "all" not in named else []
+    only = (named or _host_target_names()) if builds and "plan" not in words and "all" not in named else []
     plan = resolve(
         root,
         version=values.get("version"),
@@ -91,27 +92,34 @@ def read_request(root: Path, arguments: list[tuple[str, str]], words: list[str],
     )
     valid = [*recipe_catalog(root).names(), "all"]
     for word in words:
-        if word != "plan":
+        if word not in _COMMANDS:
             remedy = suggest(
-                word, ["plan", *(f"target={name}" for name in valid)], "`scons -h` lists what is accepted"
+                word, [*_COMMANDS, *(f"target={name}" for name in valid)], "`scons -h` lists what is accepted"
             )
             raise InputError(_SUBJECT, f"unknown command '{word}'", remedy=remedy)
     for name in named:
         if name not in valid:
             raise unknown_name(_SUBJECT, "target", name, valid)
-    request = Request(
-        with_work(plan), ["all"] if "all" in named else named, values.get("until", STAGES[-1]), bool(words)
-    )
+    if UNITY in words and "until" in values:
+        raise InputError(_SUBJECT, f"until= does not go with `{UNITY}`")
+    until = UNITY if UNITY in words else values.get("until", STAGES[-1])
+    request = Request(with_work(plan), ["all"] if "all" in named else named, until, "plan" in words)
     if "cuda_archs" in values:
         check_narrowing(request.targets())
     return request
 
 
 def help_text(plan: Plan) -> str:
-    lines = [f"{plan.name} {plan.version}", "", "Usage: scons [plan] [name=value ...] [-j N] [-k] [-c]", ""]
+    lines = [
+        f"{plan.name} {plan.version}",
+        "",
+        "Usage: scons [plan] [unity] [name=value ...] [-j N] [-k] [-c]",
+        "",
+    ]
     lines += [f"  {name + '=':16}{meaning}" for name, meaning in VARIABLES.items()]
     lines += [
         "  plan            print every step and command; change and download nothing",
+        "  unity           find the files that can be compiled together, and write them to unity/",
         "  -j N            compile N files at a time; by default one per core",
         "  -k              carry on with other targets after one fails, as target=all does",
         "  -c              remove build/ and this version's bundles, or only those of target=",

@@ -13,13 +13,14 @@ import SCons.Script as scons
 from forkship import posix
 from forkship.checkout_lock import checkout_lock
 from forkship.compile.ninja import NinjaOptions
+from forkship.compile.pool import JobPool
 from forkship.compile.remote import worker_slots
 from forkship.driver.clean import clean
 from forkship.driver.display import PlainDisplay, open_display
 from forkship.driver.ledger import Step
 from forkship.driver.outcomes import Outcomes
 from forkship.driver.request import Request, help_text, read_request
-from forkship.driver.steps import STAGES, build_steps
+from forkship.driver.steps import STAGES, UNITY, build_steps
 from forkship.driver.timeline import Timeline
 from forkship.errors import BuildError, ForkshipError, InputError, exit_status
 from forkship.plan.documents import shown
@@ -44,7 +45,8 @@ def _dispatch(request: Request, display: PlainDisplay) -> None:
     scons.SetOption("num_jobs", max(cores or 1, worker_slots()))  # -j overrides it
     scons.SetOption("no_progress", True)
     timeline = Timeline()
-    options = NinjaOptions(scons.GetOption("num_jobs"), "explain" in scons.GetOption("debug"), timeline.add)
+    pool = JobPool(scons.GetOption("num_jobs"), plan.state)
+    options = NinjaOptions(pool, "explain" in scons.GetOption("debug"), timeline.add)
     if scons.GetOption("help"):
         scons.Help(help_text(plan))
     elif request.plan_only or scons.GetOption("no_exec"):
@@ -78,13 +80,15 @@ def _declare_build(
     if not targets:
         found = "".join(f"{name}: {reason}\n" for name, reason in skipped.items())
         raise BuildError("target=all", "this host can build no target", found=found)
-    needs_toolchain = STAGES.index(request.until) >= STAGES.index("toolchain")
+    needs_toolchain = request.until not in STAGES[: STAGES.index("toolchain")]
     for target in targets:
         if needs_toolchain and (reasons := obstacles(target)):
             raise InputError(
                 target.name, f"cannot be built here: {'; '.join(reasons)}", remedy="run `forkship doctor`"
             )
     _take_checkout(request, display)
+    if len({build.name for target in targets for build in target.builds}) > 1:
+        options.pool.open()
     atexit.register(timeline.write, plan.build / "timeline.json")  # so after a failure too
 
     steps = {step.name: step for step in build_steps(plan, targets, request.until, options)}
@@ -135,11 +139,12 @@ def _declare_build(
     # Passed as a variable: SCons would hash an action's closure, and with it the whole plan.
     env = scons.Environment(tools=[], RUN=run)
     action = scons.Action(_run_alias, strfunction=None)
-    graph = {name: [other.name for other in step.needs] for name, step in steps.items()} | {
+    graph = {name: [other.name for other in step.earlier] for name, step in steps.items()} | {
         _SUMMARY: [*steps]
     }
     for name, needs in graph.items():
         scons.Default(env.AlwaysBuild(env.Alias(name, env.Alias(needs), action)))
+    env.Alias(UNITY, env.Alias(_SUMMARY))  # SCons takes the word for a goal.
 
 
 def _steps_at(stage: str, steps: dict[str, Step], target: Target) -> list[Step]:

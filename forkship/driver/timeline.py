@@ -27,7 +27,7 @@ class Timeline:
 
     def add(self, activity: Activity) -> None:
         self._jobs += activity.jobs()
-        self._cache += activity.cache_counts()
+        self._cache += activity.cache_counts
 
     def summary(self) -> list[str]:
         if not self._steps:

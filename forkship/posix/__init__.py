@@ -21,6 +21,9 @@ LIBRARY_PATH_VARIABLE = system.LIBRARY_PATH_VARIABLE
 PROGRAM_SUFFIX = system.PROGRAM_SUFFIX
 is_file_name = system.is_file_name
 remove_tree = system.remove_tree
+open_new_pipe = system.open_new_pipe
+without_job_pool = system.without_job_pool
+memory_bytes = system.memory_bytes
 
 _held_locks: set[int] = set()
 _children: dict["subprocess.Popen[bytes]", Callable[[], None]] = {}  # to what stops each

@@ -80,3 +80,21 @@ def is_file_name(name: str) -> bool:
 
 def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder)
+
+
+def open_new_pipe(path: Path) -> int | None:
+    os.mkfifo(path, 0o600)
+    return os.open(path, os.O_RDWR)
+
+
+def without_job_pool(command: str) -> str:
+    """Make before 4.4 stops when it is offered a named pipe."""
+    return f"unset MAKEFLAGS; {command}"
+
+
+def memory_bytes() -> int:
+    """The machine's, or its container's."""
+    limit = Path("/sys/fs/cgroup/memory.max")
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    text = limit.read_text().strip() if limit.exists() else ""
+    return min(total, int(text)) if text.isdigit() else total

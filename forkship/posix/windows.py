@@ -102,6 +102,20 @@ def guarded(
         job.value = None  # A late `stop` must not reach another job that reuses the number.
 
 
+def open_new_pipe(path: Path) -> int | None:
+    return None
+
+
+def without_job_pool(command: str) -> str:
+    return command
+
+
+def memory_bytes() -> int:
+    kilobytes = ctypes.c_uint64()
+    _succeeded(_kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes)))
+    return kilobytes.value << 10
+
+
 def _succeeded(result: int | None) -> int:
     if not result:
         raise ctypes.WinError(ctypes.get_last_error())

@@ -15,6 +15,7 @@ from forkship.task import Task
 from forkship.toolchain.conan_recipes import LocalRecipe, local_recipes
 from forkship.toolchain.environment import build_environment, cmake_program, compiler_identity, ninja_program
 
+BUILD_PROFILE = BUILT_IN / "toolchains/profiles/build-machine"
 # -P: a `conan` folder in the project must not stand in for the package.
 _CONAN = (sys.executable, "-P", "-m", "conans.conan")
 # Proxies, certificates, and where pip and curl find their settings and credentials.
@@ -37,7 +38,7 @@ def conan_command(plan: Plan, target: Target) -> list[str]:
     command = [*_CONAN, "install", str(plan.scratch(target) / "conan"), "--no-remote"]
     command += ["--profile:host", str(target.toolchain.profile)]
     command += [f"--settings:host={name}={value}" for name, value in target.conan_settings.items()]
-    command += ["--profile:build", str(BUILT_IN / "toolchains/profiles/build-machine")]
+    command += ["--profile:build", str(BUILD_PROFILE)]
     command += ["--conf:all=tools.cmake.cmaketoolchain:generator=Ninja"]
     return command + (_package_arguments(plan, target) if local_recipes(plan, target) else [])
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Collection
 
@@ -25,7 +26,8 @@ class Checkout:
         self._plan = plan
         self._store = store
         self.state_file = plan.state / "checkout.json"
-        self._writing = plan.state / "checkout.unfinished"
+        self.writing = threading.RLock()  # held by a build while it may write into the tree
+        self._unfinished = plan.state / "checkout.unfinished"
         self._by_products_file = plan.state / "by-products.json"
 
     def state(self) -> State:
@@ -35,7 +37,9 @@ class Checkout:
         return self._store.entries(self.state().tree)
 
     def is_disturbed(self) -> bool:
-        return self._writing.exists() or not self._plan.tree.is_dir() or self._strays() != self._by_products()
+        return (
+            self._unfinished.exists() or not self._plan.tree.is_dir() or self._strays() != self._by_products()
+        )
 
     def write(self, tree: str, note: Callable[[str], None]) -> None:
         old = self.state() if self.state_file.exists() else State("", "")
@@ -43,7 +47,7 @@ class Checkout:
             return
         self._plan.tree.mkdir(exist_ok=True)
         self.set_edits_aside(note)
-        self._writing.touch()
+        self._unfinished.touch()
         if self._by_products():
             old = State(old.tree, str(time.time_ns()))
             write_if_changed(self.state_file, to_json(old))
@@ -52,10 +56,10 @@ class Checkout:
         self._git().run("read-tree", "--reset", "-u", tree)
         write_if_changed(self._by_products_file, to_json({}))
         write_if_changed(self.state_file, to_json(State(tree, old.generation)))
-        self._writing.unlink()
+        self._unfinished.unlink()
 
     def set_edits_aside(self, note: Callable[[str], None]) -> None:
-        if not (self.state_file.exists() and self._plan.tree.is_dir()) or self._writing.exists():
+        if not (self.state_file.exists() and self._plan.tree.is_dir()) or self._unfinished.exists():
             return  # Any differences are those of a run that was killed.
         folder = self._plan.build / "edits" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
         for path in self._unexplained():
@@ -74,13 +78,17 @@ class Checkout:
 
         They may add any file, but change only those that their own commands name.
         """
-        if not (changed := self._unexplained()):
-            return
-        if edited := (self.entries().keys() & changed).difference(declared):
-            problem = "sources changed during the build, so the outputs may not match the tree hash"
-            remedy = "build again; if the build itself changes them, make that change a patch"
-            raise BuildError(shown(self._plan.tree), problem, found=", ".join(sorted(edited)), remedy=remedy)
-        write_if_changed(self._by_products_file, to_json(self._strays()))
+        with self.writing:
+            if not (changed := self._unexplained()):
+                return
+            if edited := sorted((self.entries().keys() & changed).difference(declared)):
+                problem = "sources changed during the build, so the outputs may not match the tree hash"
+                remedy = "build again; if the build itself changes them, make that change a patch"
+                raise BuildError(shown(self._plan.tree), problem, found=", ".join(edited), remedy=remedy)
+            write_if_changed(self._by_products_file, to_json(self._strays()))
+
+    def has_by_products(self) -> bool:
+        return bool(self._by_products())
 
     def _git(self) -> Git:
         return self._store.with_index("checkout", self._plan.tree)

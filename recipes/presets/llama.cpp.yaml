@@ -4,6 +4,8 @@ include: [llama.cpp/android.yaml, llama.cpp/apple.yaml, llama.cpp/cuda.yaml, lla
 
 cmake:
   targets: [llama, llama-server, llama-cli, llama-bench, llama-perplexity, llama-quantize]
+  # Arguments, templates, JSON, HTTP, and code that only describes a graph. No tensor passes through them.
+  cold: [common/*, tools/server/*, tools/cli/*, tools/llama-bench/*, tools/mtmd/models/*, vendor/cpp-httplib/*]
   options:
     LLAMA_BUILD_COMMON: ON
     LLAMA_BUILD_TOOLS: ON

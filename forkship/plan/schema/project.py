@@ -49,6 +49,7 @@ class CMake(Struct, frozen=True, kw_only=True):
     includes: tuple[Filled, ...] = ()  # CMake files that are read after each project() call
     targets: tuple[CMakeName, ...] = ()
     plugins: tuple[CMakeName, ...] = ()  # built instead of `targets`, and added to the recipe's core
+    cold: tuple[InnerPath, ...] = ()  # patterns for the files that are compiled for size
 
 
 class SmokeCommand(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,91 @@
+"""Turns CMake's Ninja file into the one that runs: cold code, unity groups, the order of jobs, and limits."""
+
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+
+from forkship import posix
+from forkship.compile.graph import Edge, Graph
+from forkship.compile.unity.lock import Grouper, lock_file, read_lock
+from forkship.plan.documents import shown
+from forkship.plan.model import Plan, Target
+
+_FOR_SPEED = re.compile(r"(?<!\S)-O[23](?!\S)")
+_CUDA_JOB_BYTES = 2 << 30
+_RANKS, _RANK_STEP = 6, 40  # A step is longer than any real chain of libraries.
+
+Units = dict[Edge, list[Edge]]  # each compile, and the ones that it stands for
+
+
+def is_cold(plan: Plan, target: Target, edge: Edge) -> bool:
+    path = edge.source.as_posix().removeprefix(f"{plan.tree.as_posix()}/")
+    return edge.language in ("C", "CXX") and any(fnmatchcase(path, pattern) for pattern in target.cmake.cold)
+
+
+def schedule(
+    plan: Plan,
+    target: Target,
+    graph: Graph,
+    needed: Sequence[Edge],
+    grouper: Callable[[], Grouper],
+    note: Callable[[str], None],
+) -> list[str]:
+    """Writes build.ninja, and returns the goals to add to Ninja's command."""
+    units = {edge: [edge] for edge in needed if edge.language}
+    objects = {edge.output for edge in units}
+    if groups := [group for group in read_lock(plan, target) if objects.intersection(group.objects)]:
+        maker = grouper()
+        current = [members for group in groups if (members := maker.members_if_current(group))]
+        for members in current:
+            units[maker.merge(members)] = members
+            for edge in members:
+                units.pop(edge, None)
+        if stale := len(groups) - len(current):
+            note(
+                f"{stale} of the {len(groups)} groups in {shown(lock_file(plan, target))} are out of date,"
+                " so their files compile one by one; `scons unity` renews them"
+            )
+    for edge, members in units.items():
+        if all(is_cold(plan, target, member) for member in members):
+            edge.variables["FLAGS"] = _FOR_SPEED.sub("-Os", edge.variables.get("FLAGS", ""))
+    ranks = _start_large_jobs_first(graph, units)
+    _limit_cuda_jobs(graph, units)
+    for edge in needed:
+        if "COMMAND" in edge.variables:
+            edge.variables["COMMAND"] = posix.without_job_pool(edge.variables["COMMAND"])
+    graph.write(graph.folder / "build.ninja")
+    return ranks
+
+
+def _start_large_jobs_first(graph: Graph, units: Units) -> list[str]:
+    """Ninja starts the job with the longest chain of others waiting for it, so large ones get a long chain.
+
+    The chain's links never run: their files exist, and they wait for their inputs without reading them.
+    """
+    sizes = {
+        edge: sum(member.source.stat().st_size for member in members if member.source.exists())
+        for edge, members in units.items()
+    }
+    largest = max(sizes.values(), default=0)
+    (graph.folder / "ranks").mkdir(exist_ok=True)
+    graph.header.append("rule RANK\n  command = exit 1\n  generator = 1")
+    waiting: list[list[str]] = [[] for _ in range(_RANKS * _RANK_STEP)]
+    for edge, size in sizes.items():
+        if size and (rank := (largest // size).bit_length() - 1) < _RANKS:
+            waiting[rank * _RANK_STEP].append(edge.output)
+    previous: list[str] = []
+    for number, inputs in enumerate(waiting):
+        if not (file := graph.folder / f"ranks/{number}").exists():
+            file.touch()
+        graph.edges.append(Edge([f"ranks/{number}"], "RANK", [], ["||", *previous, *inputs]))
+        previous = [f"ranks/{number}"]
+    return previous
+
+
+def _limit_cuda_jobs(graph: Graph, units: Units) -> None:
+    if edges := [edge for edge in units if edge.language == "CUDA"]:
+        graph.header.append(
+            f"pool forkship_cuda\n  depth = {max(posix.memory_bytes() // _CUDA_JOB_BYTES, 1)}"
+        )
+        for edge in edges:
+            edge.variables.setdefault("pool", "forkship_cuda")

@@ -1,0 +1,114 @@
+"""Finds groups: tries files together, and evicts those that fail to compile there or change their meaning."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from forkship.compile.graph import Edge
+from forkship.compile.unity.archives import linked_into
+from forkship.compile.unity.lock import Group, Grouper
+from forkship.compile.unity.meaning import Meaning, changed_members
+from forkship.compile.unity.trials import Trial
+
+# A group costs about as much as the largest single files of real projects, so many cores stay busy.
+MAX_LINES, MAX_MEMBERS = 300_000, 64
+_DIAGNOSTIC = re.compile(r"(?:In file included from .*\n)*.*\berror: .*\n(?:(?:In file .*\n)*.*note: .*\n)*")
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    edge: Edge
+    meaning: Meaning
+    reads: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Search:
+    grouper: Grouper
+    try_all: Callable[[Sequence[Edge]], Iterator[Trial]]
+    may_join: Callable[[Edge, frozenset[str]], bool]
+    is_cold: Callable[[Edge], bool]
+    on_eviction: Callable[[Edge, str], None]
+
+    def groups(self, needed: Sequence[Edge]) -> list[Group]:
+        found: list[Group] = []
+        # Each is the groups being tried for one kind of file, and the files that they have evicted.
+        batches: list[tuple[list[list[Member]], list[Member]]] = [
+            (_divided(members), []) for members in self._kinds(needed)
+        ]
+        while tried := [(group, batch) for batch in batches for group in batch[0]]:
+            edges = [self.grouper.merged([member.edge for member in group]) for group, _ in tried]
+            for batch in batches:
+                batch[0].clear()
+            for (group, (retry, evicted)), edge, trial in zip(tried, edges, self.try_all(edges), strict=True):
+                if not (clashing := self._clashing(group, edge, trial)):
+                    reads = sorted(trial.reads.union(*(member.reads for member in group)))
+                    found.append(self.grouper.group([member.edge for member in group], reads))
+                    continue
+                evicted += clashing
+                if len(rest := [member for member in group if member not in clashing]) > 1:
+                    retry.append(rest)
+            for retry, evicted in batches:
+                retry += _divided(evicted)
+                evicted[:] = [member for member in evicted if not any(member in group for group in retry)]
+        return found
+
+    def _kinds(self, needed: Sequence[Edge]) -> list[list[Member]]:
+        edges = [edge for edge in needed if edge.language in ("C", "CXX")]
+        members = {
+            edge.output: Member(edge, trial.meaning, trial.reads)
+            for edge, trial in zip(edges, self.try_all(edges), strict=True)
+            if trial.meaning
+        }
+        homes = linked_into(needed, {name: member.meaning for name, member in members.items()})
+        kinds = defaultdict(list)
+        for name, member in members.items():
+            edge = member.edge
+            if homes[name] and self.grouper.is_only_linked(edge) and self.may_join(edge, member.reads):
+                kinds[self.grouper.kind(edge), homes[name], self.is_cold(edge)].append(member)
+        return list(kinds.values())
+
+    def _clashing(self, group: list[Member], edge: Edge, trial: Trial) -> list[Member]:
+        """Never all of them, so that the search ends."""
+        if trial.meaning:
+            indexes = changed_members(trial.meaning, [member.meaning for member in group])
+            reasons = dict.fromkeys(indexes, "its code changes there")
+        else:
+            reasons = dict(_blamed(trial.output, edge.source, [member.edge.source for member in group]))
+            reasons = reasons or dict.fromkeys(
+                range(len(group) // 2, len(group)), "the group does not compile"
+            )
+        if len(reasons) == len(group):
+            del reasons[0]
+        for index, reason in reasons.items():
+            self.on_eviction(group[index].edge, reason)
+        return [group[index] for index in sorted(reasons)]
+
+
+def _blamed(output: str, merged: Path, sources: list[Path]) -> Iterator[tuple[int, str]]:
+    """For each error, the last member that it names."""
+    lines = re.compile(rf"{re.escape(merged.name)}:(\d+)")
+    for diagnostic in reversed(_DIAGNOSTIC.findall(output)):
+        named = [int(line) - 1 for line in lines.findall(diagnostic)]
+        named += [index for index, source in enumerate(sources) if f"/{source.name}:" in diagnostic]
+        if named:
+            yield max(named), diagnostic.partition("error: ")[2].partition("\n")[0]
+
+
+def _divided(members: Sequence[Member]) -> list[list[Member]]:
+    """Each goes to the first group with room, unless the two would share a static variable."""
+    groups: list[tuple[list[Member], dict[str, int], set[str]]] = []
+    for member in members:
+        sizes, state = member.meaning.sizes, member.meaning.state
+        for group, all_sizes, all_state in groups:
+            fits = len(group) < MAX_MEMBERS and sum((all_sizes | sizes).values()) <= MAX_LINES
+            if fits and state.isdisjoint(all_state):
+                group.append(member)
+                all_sizes |= sizes
+                all_state |= state
+                break
+        else:
+            groups.append(([member], dict(sizes), set(state)))
+    return [group for group, _, _ in groups if len(group) > 1]

@@ -1,0 +1,116 @@
+"""Takes a target's packed bundle and its evidence from the stage cache, so that nothing need be built.
+
+The gate always runs again.
+"""
+
+import platform
+import re
+import sys
+import threading
+from functools import cache
+from pathlib import Path
+
+from forkship.bundle.artifacts import evidence_path
+from forkship.compile.inputs import outside_inputs
+from forkship.compile.unity.lock import lock_file
+from forkship.files import digest, fingerprint, fresh_folder, remove, sha256_file, walk
+from forkship.plan.catalog import PACKAGE
+from forkship.plan.documents import beside, read_text, where
+from forkship.plan.model import Plan, Target
+from forkship.plan.schema import Emulator
+from forkship.stage_cache import StageCache
+from forkship.task import Task
+from forkship.toolchain.conan import BUILD_PROFILE
+from forkship.toolchain.conan_recipes import local_recipes
+from forkship.toolchain.environment import compiler_identity
+from forkship.tree.checkout import Checkout
+
+
+def can_reuse(plan: Plan, target: Target) -> bool:
+    """An unpinned toolchain's programs and libraries can change unseen."""
+    return plan.ccache and all(build.toolchain.is_pinned for build in target.builds)
+
+
+def pack_inputs(plan: Plan, target: Target) -> dict[str, object]:
+    """With the tree, all that decides a bundle's bytes."""
+    patches = [(patch.name, patch.sha256, patch.reason, patch.upstream_status) for patch in plan.patches]
+    staged = [file.sources for file in plan.staged]
+    builds, locks = target.builds, [lock_file(plan, build) for build in target.builds]
+    return {
+        "the plan": [
+            plan.name,
+            plan.version,
+            plan.source,
+            plan.overlays,
+            plan.release,
+            patches,
+            staged,
+            target,
+        ],
+        "the toolchain": [compiler_identity(build) for build in builds],
+        "a Conan package": [local_recipes(plan, build) for build in builds],
+        "a CMake include": [
+            read_text(beside(file), where(file)) for build in builds for file in build.cmake.includes
+        ],
+        "the unity groups": [sha256_file(file) for file in locks if file.exists()],
+    }
+
+
+class Reuse:
+    def __init__(self, plan: Plan, target: Target, checkout: Checkout) -> None:
+        self._plan, self._target, self._checkout = plan, target, checkout
+        self._cache = StageCache(plan.cache, plan.root)
+        self._fetched = plan.scratch(target) / "fetched"
+        self._found: bool | None = None
+        self._lock = threading.Lock()
+        self.inputs = pack_inputs(plan, target)
+        self.is_on = can_reuse(plan, target)
+
+    def has_bundle(self) -> bool:
+        """It is copied now, since the builds are skipped on the strength of the answer."""
+        with self._lock:
+            if self._found is None:
+                self._found = self.is_on and self._cache.fetch(
+                    self._bundle_key(), fresh_folder(self._fetched)
+                )
+            return self._found
+
+    def take_bundle(self, candidate: Path) -> list[Path]:
+        remove(candidate.parent)
+        self._fetched.rename(candidate.parent)
+        return sorted(candidate.parent.iterdir())
+
+    def keep_bundle(self, files: list[Path], task: Task) -> None:
+        if self.is_on:
+            reads = {
+                file for build in self._target.builds for file in outside_inputs(self._plan, build, task)
+            }
+            self._cache.store(self._bundle_key(), files, reads)
+
+    def take_evidence(self, candidate: Path, checksum: str, emulator: Emulator | None) -> bool:
+        key = self._evidence_key(checksum, emulator)
+        return bool(key) and self._cache.fetch(key, candidate.parent)
+
+    def keep_evidence(self, candidate: Path, checksum: str, emulator: Emulator | None) -> None:
+        if key := self._evidence_key(checksum, emulator):
+            self._cache.store(key, [evidence_path(candidate)])
+
+    def _bundle_key(self) -> str:
+        return digest([_tools(), self._checkout.state().tree, self.inputs], portable=True)
+
+    def _evidence_key(self, checksum: str, emulator: Emulator | None) -> str:
+        """Empty where what runs could depend on more than the processor and the system, as on a GPU."""
+        processors = Path("/proc/cpuinfo")
+        if not (self.is_on and processors.exists() and set(self._target.rules.policy.backends) <= {"cpu"}):
+            return ""
+        features = sorted(set(re.findall(r"(?m)^(?:flags|Features)\s*:.*", processors.read_text())))
+        host = [platform.release(), platform.libc_ver(), features]
+        return digest([_tools(), checksum, host, emulator, emulator and fingerprint(Path(emulator.run[0]))])
+
+
+@cache
+def _tools() -> str:
+    from importlib.metadata import version  # slow to import
+
+    code = {name: sha256_file(PACKAGE / name) for name in walk(PACKAGE) if "__pycache__" not in name}
+    return digest([code, sha256_file(BUILD_PROFILE), sys.version, *map(version, ("cmake", "conan", "ninja"))])
