@@ -104,7 +104,7 @@ def _add_runtime(plan: Plan, target: Target, contents: Contents, folder: Path, m
 def _check_no_build_paths(plan: Plan, contents: Contents) -> None:
     """A file that names this machine's folders is neither relocatable nor reproducible."""
     paths = [plan.tree, *map(plan.scratch, plan.targets.values())]
-    paths += [plan.cache / "toolchains", plan.cache / "conan"]
+    paths += [plan.toolchains, plan.cache / "conan"]
     # On Windows, tools write either kind of slash.
     folders = sorted({spelling for path in paths for spelling in (bytes(path), os.fsencode(path.as_posix()))})
     leaks = []

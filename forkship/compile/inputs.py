@@ -23,7 +23,8 @@ def outside_inputs(plan: Plan, target: Target, task: Task) -> list[Path]:
     for edge in cmake_graph(plan, target).edges:
         named.update(map(unescaped, (*edge.inputs, *edge.others)))
     ours = tuple(
-        f"{folder}{os.sep}" for folder in (plan.build, plan.cache, PACKAGE, cmake_program().parent.parent)
+        f"{folder}{os.sep}"
+        for folder in (plan.build, plan.cache, plan.toolchains, PACKAGE, cmake_program().parent.parent)
     )
     folder = cmake_folder(plan, target)
     paths = {os.path.normpath(folder / name) for name in named if not name.startswith(ours)}

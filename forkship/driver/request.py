@@ -5,11 +5,11 @@ from pathlib import Path
 
 from forkship.driver.steps import STAGES, UNITY
 from forkship.errors import InputError, suggest, unknown_name
-from forkship.patching.work import with_work
 from forkship.plan.gpus import check_narrowing
 from forkship.plan.model import VERIFY_ONLY, Plan, Target, host_name, machines
 from forkship.plan.resolve import resolve
 from forkship.plan.rules import recipe_catalog
+from forkship.source.folder import WORK_FOLDER
 from forkship.toolchain.environment import obstacles
 
 _SUBJECT = "command line"
@@ -103,7 +103,11 @@ def read_request(root: Path, arguments: list[tuple[str, str]], words: list[str],
     if UNITY in words and "until" in values:
         raise InputError(_SUBJECT, f"until= does not go with `{UNITY}`")
     until = UNITY if UNITY in words else values.get("until", STAGES[-1])
-    request = Request(with_work(plan), ["all"] if "all" in named else named, until, "plan" in words)
+    if (root / WORK_FOLDER).exists():
+        from forkship.patching.work import with_work  # slow to import
+
+        plan = with_work(plan)
+    request = Request(plan, ["all"] if "all" in named else named, until, "plan" in words)
     if "cuda_archs" in values:
         check_narrowing(request.targets())
     return request

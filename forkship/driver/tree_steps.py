@@ -6,10 +6,8 @@ from forkship.driver import describe
 from forkship.driver.ledger import Outcome, Record, Step
 from forkship.plan.model import Plan
 from forkship.source.fetch import checkout_store, pristine_tree, source_files
-from forkship.source.overlays import with_overlays
 from forkship.task import Task
 from forkship.tree.checkout import Checkout
-from forkship.tree.derive import patched_tree, staged_tree
 
 
 def tree_steps(plan: Plan, checkout: Checkout) -> list[Step]:
@@ -25,10 +23,16 @@ def tree_steps(plan: Plan, checkout: Checkout) -> list[Step]:
             "the folder changed" if plan.source.folder and pristine_tree(plan, silent) != record.value else ""
         )
 
+    # Each action imports its own stage, so that a run with no change imports none.
     def apply_series(task: Task) -> Outcome:
+        from forkship.tree.derive import patched_tree
+
         return Outcome(value=patched_tree(plan, store, source.record().value, task.note))
 
     def write_tree(task: Task) -> Outcome:
+        from forkship.source.overlays import with_overlays
+        from forkship.tree.derive import staged_tree
+
         checkout.write(staged_tree(with_overlays(plan, task), store, patch.record().value), task.note)
         return Outcome([checkout.state_file])
 

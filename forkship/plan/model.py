@@ -131,11 +131,16 @@ class Plan(Struct, frozen=True, kw_only=True):
     def state(self) -> Path:
         return self.build / "state"
 
+    @property
+    def toolchains(self) -> Path:
+        """Compilers follow links to find their own headers, so they are given the real path."""
+        return (self.cache / "toolchains").resolve()
+
     def scratch(self, target: Target) -> Path:
         return self.build / target.name
 
     def toolchain_folder(self, target: Target) -> Path:
-        return self.cache / "toolchains" / f"{target.toolchain.name}-{target.toolchain.pin[:16]}"
+        return self.toolchains / f"{target.toolchain.name}-{target.toolchain.pin[:16]}"
 
     def bundle_stem(self, target: Target) -> str:
         return f"{self.name}-{self.version}-{target.name}"

@@ -8,10 +8,7 @@ from forkship.git import Git
 from forkship.plan.documents import where
 from forkship.plan.model import Plan
 from forkship.plan.schema import Source
-from forkship.source.download import download
 from forkship.source.folder import snapshot_folder
-from forkship.source.imports import import_archive
-from forkship.source.remote import import_commit
 from forkship.task import Task
 
 _TREE_ID = "tree-id"
@@ -71,6 +68,10 @@ def fill_cache(source: Source, cache: Path, task: Task, downloaded: Path | None 
 
 
 def _import(git: Git, source: Source, downloaded: Path | None, task: Task) -> str:
+    from forkship.source.download import download  # These are slow to import, and seldom needed.
+    from forkship.source.imports import import_archive
+    from forkship.source.remote import import_commit
+
     git.create()
     if source.git and source.commit:
         return git.write_tree(import_commit(git, source.git, source.commit.lower(), task))

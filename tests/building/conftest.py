@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from forkship.plan.model import cache_folder
 from tests.binaries.makers import require_tool
 from tests.commands import SCRIPTS, run, write
 
@@ -103,3 +104,24 @@ def new_project(tmp_path, shared_cache):
 @pytest.fixture
 def project(new_project):
     return new_project("project")
+
+
+@pytest.fixture
+def downloads_cache(tmp_path):
+    """A cache with the user's toolchains, so that each is downloaded once, and with no stage of an earlier run."""
+    cache = tmp_path / "cache with downloads"
+    cache.mkdir()
+    for name in ("toolchains", "ccache", "wine"):
+        (cache_folder() / name).mkdir(parents=True, exist_ok=True)
+        (cache / name).symlink_to(cache_folder() / name)
+    return cache
+
+
+@pytest.fixture
+def pinned(new_project, downloads_cache):
+    def make(name):
+        project = new_project(name, downloads_cache)
+        project.toolchain = []
+        return project
+
+    return make

@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 
-from forkship.plan.model import cache_folder
 from tests.binaries import makers
 from tests.building.server import serving
 

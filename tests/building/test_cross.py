@@ -7,7 +7,7 @@ import pytest
 
 from forkship.archives import unpack
 from tests.binaries.makers import require_tool
-from tests.building.pinned import add_cxx, pinned_fixture  # noqa: F401
+from tests.building.cxx import add_cxx
 from tests.commands import forkship, run
 
 CATCH = """  catches:

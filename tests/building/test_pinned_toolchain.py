@@ -1,7 +1,7 @@
 import shutil
 
 from tests.binaries.makers import require_tool
-from tests.building.pinned import CATCHER, add_cxx, pinned_fixture  # noqa: F401
+from tests.building.cxx import CATCHER, add_cxx
 from tests.commands import forkship, run, write
 
 

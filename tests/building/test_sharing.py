@@ -11,7 +11,6 @@ import pytest
 
 from forkship.plan.resolve import resolve
 from tests.binaries.makers import require_tool
-from tests.building.pinned import pinned_fixture  # noqa: F401
 from tests.commands import write
 
 

@@ -71,7 +71,7 @@ class Grouper:
         self._plan, self._graph, self._tree = plan, graph, tree
         self._toolchain = [target.toolchain.pin, versions.get("C"), versions.get("CXX")]
         self._requires = target.requires
-        self._places = [_QUOTING.sub("", path.as_posix()) for path in (plan.build, plan.cache)]
+        self._places = [_QUOTING.sub("", path.as_posix()) for path in (plan.build, plan.toolchains.parent)]
         self._compiles = {edge.output: edge for edge in graph.edges if edge.language}
         self._users = graph.users()
 

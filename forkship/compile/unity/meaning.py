@@ -26,7 +26,9 @@ _TYPE = re.compile(rf"^(%{_NAME}) = type (.*)", re.MULTILINE)
 _ATTRIBUTES = re.compile(r'^attributes (#\d+) = (?:.*("target-features"="[^"]*"))?', re.MULTILINE)
 _TOKEN = re.compile(rf'(c"[^"]*"|@{_NAME}|%"[^"]*"|%[a-z]+\.[\w.]+| #\d+)')
 # These say only how much of a type was known at that point, or number something within the unit.
-_NOISE = re.compile(rf" (?:align \d+|dereferenceable(?:_or_null)?\(\d+\)|!\d+|comdat\(\${_NAME}\))")
+_NOISE = re.compile(
+    rf",? (?:align \d+|dereferenceable(?:_or_null)?\(\d+\)|![a-z][\w.]* !\d+|comdat\(\${_NAME}\))"
+)
 _NUMBERING = re.compile(r'\d+\$_\d+|\.\d+(?="?$)')
 _PATH = re.compile(r'c"([\w./+-]*/[\w.+-]+)\\00"')
 _PER_UNIT = ("llvm.", "_GLOBAL__sub_I_", "__tls_init", "__tls_guard")
@@ -37,7 +39,9 @@ _INITIALISERS = ("__cxx_global_", "__dtor_")
 class Meaning:
     # By name. Lambdas and initialisers lose their numbers, so a name can have several digests.
     fixed: dict[str, set[bytes]] = field(default_factory=lambda: defaultdict(set))
-    inline: dict[str, set[bytes]] = field(default_factory=lambda: defaultdict(set))  # the linker keeps one
+    inline: dict[str, set[bytes]] = field(
+        default_factory=lambda: defaultdict(set)
+    )  # may be absent from a group
     exports: set[str] = field(default_factory=set)
     imports: set[str] = field(default_factory=set)
     state: set[str] = field(default_factory=set)  # static variables that its functions use
@@ -47,7 +51,12 @@ class Meaning:
 def read_meaning(ir: str) -> Meaning:
     ir = _NOISE.sub("", ir)
     variables = _VARIABLE.findall(ir)
-    definitions = [(name, kind, canonical(body)) for kind, name, body in _FUNCTION.findall(ir)]
+    definitions = []
+    for kind, name, function in _FUNCTION.findall(ir):
+        body, handlers = canonical(function)
+        definitions.append((name, kind, body))
+        if handlers:  # Clang drops them where it has seen that nothing can throw.
+            definitions.append((f"catch in {name}", "internal linkonce", handlers))
     definitions += [entry for entry in variables if not entry[1].startswith(("external ", "extern_weak "))]
     digests = _Digests(ir, {f"@{name}": body for name, kind, body in variables if "private " in kind})
     statics = {name for name, kind, _ in variables if "internal " in kind and kind.endswith("global ")}

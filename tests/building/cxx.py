@@ -1,8 +1,4 @@
-"""Projects that use the user's cache, so that a toolchain is downloaded once for tests and builds alike."""
-
-import pytest
-
-from forkship.plan.model import cache_folder
+"""C++ for the tiny project, to try a pinned toolchain's runtime."""
 
 THROWER = """
 #include <regex>
@@ -26,16 +22,6 @@ int main() {
     EXTRA
 }
 """
-
-
-@pytest.fixture(name="pinned")
-def pinned_fixture(new_project):
-    def make(name):
-        project = new_project(name, cache_folder())
-        project.toolchain = []
-        return project
-
-    return make
 
 
 def add_cxx(project):
