@@ -31,8 +31,10 @@ using Bytes   = std::vector<uint8_t>;
 using Builder = std::function<ggml_tensor *(ggml_context *)>;
 
 struct Case {
-    std::string kernel;
-    Builder     build;
+    std::string        kernel;
+    Builder            build;
+    std::vector<Bytes> contents = {};  // of each tensor, before the op
+    std::vector<float> expected = {};
 };
 
 ggml_tensor * queries(ggml_context * ctx, int size) {
@@ -159,28 +161,40 @@ void report(const Case & test, const char * op, const std::string & backend, con
     fflush(stdout);
 }
 
-// The same graph is built twice: in host memory for the reference, and on the device.
-bool run(const Case & test, ggml_backend_t backend, const std::string & backend_name, const std::string & device) {
-    ggml_context_ptr host(ggml_init({ 8 << 20, nullptr, false })), ctx(ggml_init({ 1 << 20, nullptr, true }));
-    ggml_tensor *    expected = test.build(host.get());
-    ggml_tensor *    node     = test.build(ctx.get());
+// The graph is built once in host memory, for the inputs and the reference that every device is held to.
+void prepare(Case & test) {
+    ggml_context_ptr host(ggml_init({ 8 << 20, nullptr, false }));
+    ggml_tensor *    node = test.build(host.get());
+    std::mt19937     random(1);
+    for (ggml_tensor * tensor = ggml_get_first_tensor(host.get()); tensor; tensor = ggml_get_next_tensor(host.get(), tensor)) {
+        if (!tensor->view_src) {  // the result too, so that one left unwritten is seen
+            const Bytes & bytes = test.contents.emplace_back(random_contents(tensor, random));
+            memcpy(tensor->data, bytes.data(), bytes.size());
+        }
+    }
+    compute_reference(node);
+    test.expected = decoded(node, node->data);
+}
+
+bool run(Case & test, ggml_backend_t backend, const std::string & backend_name, const std::string & device) {
+    ggml_context_ptr ctx(ggml_init({ 1 << 20, nullptr, true }));
+    ggml_tensor *    node = test.build(ctx.get());
     if (!ggml_backend_supports_op(backend, node)) {
         report(test, ggml_op_name(node->op), backend_name, device, "declined");
         return true;
     }
+    if (test.expected.empty()) {
+        prepare(test);
+    }
     ggml_backend_buffer_ptr buffer(ggml_backend_alloc_ctx_tensors(ctx.get(), backend));
     GGML_ASSERT(buffer);
-    std::mt19937  random(1);
-    ggml_tensor * twin = ggml_get_first_tensor(host.get());
+    auto bytes = test.contents.begin();
     for (ggml_tensor * tensor = ggml_get_first_tensor(ctx.get()); tensor; tensor = ggml_get_next_tensor(ctx.get(), tensor)) {
-        if (!tensor->view_src) {  // the result too, so that one left unwritten is seen
-            const Bytes bytes = random_contents(tensor, random);
-            memcpy(twin->data, bytes.data(), bytes.size());
-            ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size());
+        if (!tensor->view_src) {
+            ggml_backend_tensor_set(tensor, bytes->data(), 0, bytes->size());
+            ++bytes;
         }
-        twin = ggml_get_next_tensor(host.get(), twin);
     }
-    compute_reference(expected);
 
     ggml_cgraph * graph = ggml_new_graph(ctx.get());
     ggml_build_forward_expand(graph, node);
@@ -188,8 +202,9 @@ bool run(const Case & test, ggml_backend_t backend, const std::string & backend_
     Bytes      result(ggml_nbytes(node));
     ggml_backend_tensor_get(node, result.data(), 0, result.size());
 
-    const std::vector<float> want = decoded(node, expected->data), got = decoded(node, result.data());
-    double                   error = 0.0, size = 0.0;
+    const std::vector<float> & want = test.expected;
+    const std::vector<float>   got  = decoded(node, result.data());
+    double                     error = 0.0, size = 0.0;
     for (size_t i = 0; i < want.size(); i++) {
         error += std::pow(got[i] - want[i], 2);
         size += std::pow(want[i], 2);
@@ -210,7 +225,7 @@ void report_not_loaded(const std::string & device) {
     printf("{\"device\": %s, \"result\": \"not loaded\"}\n", quoted_json(device).c_str());
 }
 
-bool run_all(ggml_backend_reg_t reg, const std::string & file) {
+bool run_all(std::vector<Case> & cases, ggml_backend_reg_t reg, const std::string & file) {
     const std::string name   = name_of(reg);
     bool              passed = true;
     for (size_t i = 0; i < ggml_backend_reg_dev_count(reg); i++) {
@@ -223,7 +238,7 @@ bool run_all(ggml_backend_reg_t reg, const std::string & file) {
         if (void * set_threads = ggml_backend_reg_get_proc_address(reg, "ggml_backend_set_n_threads")) {
             ((ggml_backend_set_n_threads_t) set_threads)(backend.get(), THREADS);
         }
-        for (const Case & test : all_cases()) {
+        for (Case & test : cases) {
             passed &= run(test, backend.get(), name, file.empty() ? ggml_backend_dev_description(device) : file);
         }
     }
@@ -234,14 +249,15 @@ bool run_all(ggml_backend_reg_t reg, const std::string & file) {
 
 int main(int argc, char ** argv) {
     ggml_backend_load_all();
-    bool passed = ggml_backend_reg_count() > 0;
+    std::vector<Case> cases  = all_cases();
+    bool              passed = ggml_backend_reg_count() > 0;
     for (size_t i = 0; i < ggml_backend_reg_count(); i++) {
-        passed &= run_all(ggml_backend_reg_get(i), "");
+        passed &= run_all(cases, ggml_backend_reg_get(i), "");
     }
     for (int i = 1; i < argc; i++) {
         const std::string file = std::filesystem::path(argv[i]).filename().string();
         if (ggml_backend_reg_t reg = ggml_backend_load(argv[i])) {
-            passed &= run_all(reg, file);
+            passed &= run_all(cases, reg, file);
         } else if (std::filesystem::exists(argv[i])) {
             report_not_loaded(file);
         } else {

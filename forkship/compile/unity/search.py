@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from forkship.compile.graph import Edge
@@ -13,12 +13,13 @@ from forkship.compile.unity.meaning import Meaning, changed_members
 from forkship.compile.unity.trials import Trial
 
 # A group costs about as much as the largest single files of real projects, so many cores stay busy.
-MAX_LINES, MAX_MEMBERS = 300_000, 64
+MAX_LINES, MAX_MEMBERS = 360_000, 64
 _DIAGNOSTIC = re.compile(r"(?:In file included from .*\n)*.*\berror: .*\n(?:(?:In file .*\n)*.*note: .*\n)*")
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
+    position: int  # in the link, which orders initialisers
     edge: Edge
     meaning: Meaning
     reads: frozenset[str]
@@ -58,8 +59,8 @@ class Search:
     def _kinds(self, needed: Sequence[Edge]) -> list[list[Member]]:
         edges = [edge for edge in needed if edge.language in ("C", "CXX")]
         members = {
-            edge.output: Member(edge, trial.meaning, trial.reads)
-            for edge, trial in zip(edges, self.try_all(edges), strict=True)
+            edge.output: Member(position, edge, trial.meaning, trial.reads)
+            for position, (edge, trial) in enumerate(zip(edges, self.try_all(edges), strict=True))
             if trial.meaning
         }
         homes = linked_into(needed, {name: member.meaning for name, member in members.items()})
@@ -98,17 +99,34 @@ def _blamed(output: str, merged: Path, sources: list[Path]) -> Iterator[tuple[in
 
 
 def _divided(members: Sequence[Member]) -> list[list[Member]]:
-    """Each goes to the first group with room, unless the two would share a static variable."""
-    groups: list[tuple[list[Member], dict[str, int], set[str]]] = []
-    for member in members:
-        sizes, state = member.meaning.sizes, member.meaning.state
-        for group, all_sizes, all_state in groups:
-            fits = len(group) < MAX_MEMBERS and sum((all_sizes | sizes).values()) <= MAX_LINES
-            if fits and state.isdisjoint(all_state):
-                group.append(member)
-                all_sizes |= sizes
-                all_state |= state
-                break
-        else:
-            groups.append(([member], dict(sizes), set(state)))
-    return [group for group, _, _ in groups if len(group) > 1]
+    """Largest first, each joins the group that already has most of its templates, and room for the rest."""
+    drafts: list[_Draft] = []
+    for member in sorted(members, key=lambda member: -sum(member.meaning.sizes.values())):
+        growths = {draft: draft.growth(member) for draft in drafts}
+        if not (open_ones := [draft for draft in drafts if draft.takes(member, growths[draft])]):
+            drafts.append(_Draft())
+        min(open_ones, key=growths.__getitem__, default=drafts[-1]).add(member)
+    groups = (sorted(draft.members, key=lambda member: member.position) for draft in drafts)
+    return [group for group in groups if len(group) > 1]
+
+
+@dataclass(eq=False)
+class _Draft:
+    members: list[Member] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    state: set[str] = field(default_factory=set)
+    lines: int = 0
+
+    def growth(self, member: Member) -> int:
+        return sum(lines for name, lines in member.meaning.sizes.items() if name not in self.functions)
+
+    def takes(self, member: Member, growth: int) -> bool:
+        """Two files that have a static variable of one name would come to share it."""
+        has_room = len(self.members) < MAX_MEMBERS and self.lines + growth <= MAX_LINES
+        return has_room and self.state.isdisjoint(member.meaning.state)
+
+    def add(self, member: Member) -> None:
+        self.lines += self.growth(member)
+        self.members.append(member)
+        self.functions.update(member.meaning.sizes)
+        self.state |= member.meaning.state
