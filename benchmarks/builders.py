@@ -11,7 +11,7 @@ import msgspec
 
 from benchmarks.measure import SCRIPTS, Run, timed
 from benchmarks.projects import Project
-from forkship.compile.configure import cmake_command, cmake_folder
+from forkship.compile.commands import cmake_command, cmake_folder
 from forkship.files import remove
 from forkship.plan.model import Plan, Target, cache_folder
 from forkship.plan.resolve import resolve

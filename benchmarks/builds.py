@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.builders import Forkship, Plain
 from benchmarks.measure import SCRIPTS, Figures, Run, in_turn, timed
 from benchmarks.projects import Project
-from forkship.compile.configure import cmake_folder
+from forkship.compile.commands import cmake_folder
 from forkship.toolchain.environment import ninja_program
 
 NATIVE = ["linux-cpu"]

@@ -145,7 +145,9 @@ jobs:
       - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae  # v5.0.5
         if: github.ref_type != 'tag'
         with:
-          path: ${{ runner.temp }}/cache/ccache
+          path: |
+            ${{ runner.temp }}/cache/ccache
+            ${{ runner.temp }}/cache/stages
           key: ${{ matrix.job.cache_key }}
           restore-keys: |
             ${{ matrix.job.restore_keys[0] }}
@@ -155,9 +157,12 @@ jobs:
           FORKSHIP_CACHE: ${{ runner.temp }}/cache
           BUILD_TARGET: ${{ matrix.job.target }}
         run: |
-          mkdir -p "$FORKSHIP_CACHE/ccache"
+          mkdir -p "$FORKSHIP_CACHE/ccache" "$FORKSHIP_CACHE/stages"
           echo "max_size = 800M" >"$FORKSHIP_CACHE/ccache/ccache.conf"
           scons "target=$BUILD_TARGET" "version=$RELEASE_VERSION"
+          # Only the stages that this build made or used are worth saving.
+          find "$FORKSHIP_CACHE/stages" -mindepth 1 -maxdepth 1 ! -newer "$FORKSHIP_CACHE/ccache/ccache.conf" \
+            -exec rm -r {} +
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f  # v7.0.0
         with:
           name: part-bundle-${{ matrix.job.target }}

@@ -10,7 +10,7 @@ from forkship.android import ABIS, CXX_RUNTIME, MANIFEST_XML, XML_NAMESPACE, api
 from forkship.binaries import Binary, read_binaries
 from forkship.bundle import folder as plain
 from forkship.bundle.aar_prefab import prefab_name, write_prefab
-from forkship.compile.configure import cmake_folder
+from forkship.compile.commands import cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.errors import BuildError, InputError
 from forkship.files import fresh_folder, walk, write_if_changed

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from forkship import __version__
-from forkship.compile.configure import INSTALL_PREFIX, cmake_folder
+from forkship.compile.commands import INSTALL_PREFIX, cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.contents import INSIDE, Contents, open_contents
 from forkship.errors import BuildError, suggest

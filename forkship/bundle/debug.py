@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from forkship.bundle.pack import pack
-from forkship.compile.configure import cmake_folder
+from forkship.compile.commands import cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.contents import open_contents
 from forkship.errors import BuildError

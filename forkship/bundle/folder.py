@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from forkship.compile.configure import cmake_folder
+from forkship.compile.commands import cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.errors import BuildError
 from forkship.files import walk

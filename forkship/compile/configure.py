@@ -9,42 +9,29 @@ from pathlib import Path
 
 import msgspec
 
+from forkship.compile.commands import cmake_command, cmake_folder, configured_mark
 from forkship.compile.graph import Graph
 from forkship.compile.model import BuildModel, request_model
 from forkship.compile.options import check_options
 from forkship.compile.trace import files_named, files_read_outside, read_trace
 from forkship.errors import InputError, suggest
 from forkship.files import digest, fresh_folder, sha256_file, to_json, write_if_changed
-from forkship.plan.documents import beside, shown, where
+from forkship.plan.documents import shown, where
 from forkship.plan.model import Plan, Target
 from forkship.plan.staging import C_FAMILY
 from forkship.task import Task
-from forkship.toolchain.conan import toolchain_file
 from forkship.toolchain.environment import (
     build_environment,
-    ccache_program,
-    cmake_program,
-    ninja_program,
     toolchain_identity,
 )
 from forkship.tree.checkout import Checkout
 
-INSTALL_PREFIX = "/forkship-prefix"
 _NINJA_FILE = "cmake.ninja"  # as CMake wrote it; build.ninja is derived from it
-_LANGUAGES = ("C", "CXX", "OBJC", "OBJCXX", "CUDA")
 
 
 class _Configured(msgspec.Struct, frozen=True):
     key: str
     inputs: list[str]
-
-
-def cmake_folder(plan: Plan, target: Target) -> Path:
-    return plan.scratch(target) / "cmake"
-
-
-def configured_mark(plan: Plan, target: Target) -> Path:
-    return cmake_folder(plan, target) / "forkship-configured.json"
 
 
 def configured_inputs(plan: Plan, target: Target) -> list[str]:
@@ -57,38 +44,6 @@ def _last_run(plan: Plan, target: Target) -> _Configured:
 
 def cmake_graph(plan: Plan, target: Target) -> Graph:
     return Graph(cmake_folder(plan, target) / _NINJA_FILE)
-
-
-def cmake_command(plan: Plan, target: Target) -> list[str]:
-    includes = [Path(__file__).with_name("project.cmake"), *map(beside, target.cmake.includes)]
-    ours: dict[str, object] = {
-        "CMAKE_TOOLCHAIN_FILE": toolchain_file(plan, target),
-        "CMAKE_PROJECT_INCLUDE": ";".join(file.as_posix() for file in includes),
-        "CMAKE_MAKE_PROGRAM": ninja_program(),
-        "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_INSTALL_PREFIX": INSTALL_PREFIX,
-        "CMAKE_INSTALL_LIBDIR:PATH": "lib",
-        "CMAKE_SUPPRESS_REGENERATION": "ON",
-        "CMAKE_UNITY_BUILD_RELOCATABLE": "ON",
-        "CMAKE_CXX_SCAN_FOR_MODULES": "OFF",
-        "FETCHCONTENT_FULLY_DISCONNECTED": "ON",
-    }
-    if ccache := ccache_program(plan, target):
-        ours |= {f"CMAKE_{language}_COMPILER_LAUNCHER": ccache for language in _LANGUAGES}
-    commands = {name: ";".join(words) for name, words in target.cmake.commands.items()}
-    # CMake copies some of these into its scripts, where a backslash would start an escape.
-    ours = {name: value.as_posix() if isinstance(value, Path) else value for name, value in ours.items()}
-    definitions = {**ours, **target.cmake.options, **target.cmake.variables, **commands}
-    command = [
-        str(cmake_program()),
-        "-S",
-        str(plan.tree),
-        "-B",
-        str(cmake_folder(plan, target)),
-        "-G",
-        "Ninja",
-    ]
-    return command + [f"-D{name}={value}" for name, value in definitions.items()]
 
 
 def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> None:

@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from forkship.compile.configure import cmake_folder, cmake_graph, configured_inputs
+from forkship.compile.commands import cmake_folder
+from forkship.compile.configure import cmake_graph, configured_inputs
 from forkship.compile.graph import unescaped
 from forkship.plan.catalog import PACKAGE
 from forkship.plan.documents import beside

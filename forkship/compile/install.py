@@ -3,18 +3,14 @@
 import os
 from pathlib import Path
 
-from forkship.compile.configure import INSTALL_PREFIX, cmake_folder
+from forkship.compile.commands import INSTALL_PREFIX, cmake_folder, install_command
 from forkship.compile.model import BuildModel
 from forkship.errors import BuildError
 from forkship.files import walk
 from forkship.plan.documents import where
 from forkship.plan.model import Plan, Target
 from forkship.task import Task
-from forkship.toolchain.environment import build_environment, cmake_program
-
-
-def install_command(plan: Plan, target: Target) -> list[str]:
-    return [str(cmake_program()), "--install", str(cmake_folder(plan, target))]
+from forkship.toolchain.environment import build_environment
 
 
 def install(plan: Plan, target: Target, destination: Path, task: Task) -> Path:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from forkship import posix
 from forkship.compile.graph import Edge, Graph
-from forkship.compile.unity.lock import Grouper, lock_file, read_lock
+from forkship.compile.unity.lock import Grouper, read_lock
 from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
 
@@ -42,7 +42,7 @@ def schedule(
                 units.pop(edge, None)
         if stale := len(groups) - len(current):
             note(
-                f"{stale} of the {len(groups)} groups in {shown(lock_file(plan, target))} are out of date,"
+                f"{stale} of the {len(groups)} groups in {shown(plan.unity_lock(target))} are out of date,"
                 " so their files compile one by one; `scons unity` renews them"
             )
     for edge, members in units.items():

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from forkship.compile.configure import cmake_command, configure, configured_mark
-from forkship.compile.ninja import Ninja, NinjaOptions, compile_targets
-from forkship.compile.unity.lock import lock_file
+from forkship.compile.commands import NinjaOptions, cmake_command, configured_mark
 from forkship.driver import describe
 from forkship.driver.ledger import Outcome, Step
 from forkship.files import fingerprint
@@ -41,12 +39,16 @@ def compile_steps(
         return Outcome(outputs + write_toolchain_file(plan, target, task))
 
     def run_cmake(task: Task) -> Outcome:
+        from forkship.compile.configure import configure
+
         with checkout.writing:
             configure(plan, target, checkout, task)
         return Outcome([configured_mark(plan, target)])
 
     def run_ninja(task: Task) -> Outcome:
-        return Outcome(compile_targets(Ninja(plan, target, options, task), checkout))
+        from forkship.compile.ninja import Ninja, compile_targets
+
+        return Outcome(compile_targets(Ninja(plan, target, checkout, options, task)))
 
     compilers = toolchain_identity(target)
     # An emulator may take its system libraries from the toolchain.
@@ -77,7 +79,7 @@ def compile_steps(
         stage="compile",
         needs=(tree, cmake),
         after=compile_after,
-        inputs={"the unity groups": fingerprint(lock_file(plan, target))},
+        inputs={"the unity groups": fingerprint(plan.unity_lock(target))},
         action=run_ninja,
         describe=partial(describe.compile_step, plan, target, options),
     )
@@ -90,13 +92,13 @@ def unity_step(
     """`needs` starts with the source's step."""
 
     def search(task: Task) -> Outcome:
+        from forkship.compile.ninja import Ninja
         from forkship.compile.unity.update import update_lock
 
         pristine = checkout_store(plan).entries(needs[0].record().value)
         upstream = {path for path, entry in checkout.entries().items() if pristine.get(path) == entry}
-        with checkout.writing:
-            update_lock(Ninja(plan, target, options, task), checkout, upstream)
-        return Outcome([lock_file(plan, target)])
+        update_lock(Ninja(plan, target, checkout, options, task), upstream)
+        return Outcome([plan.unity_lock(target)])
 
     return Step(
         stage="unity",

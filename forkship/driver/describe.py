@@ -5,10 +5,7 @@ import shlex
 from msgspec.structs import asdict
 
 from forkship.bundle.artifacts import CHECKSUMS, evidence_path
-from forkship.compile.configure import cmake_command
-from forkship.compile.install import install_command
-from forkship.compile.ninja import NinjaOptions, ninja_command
-from forkship.compile.unity.lock import lock_file
+from forkship.compile.commands import NinjaOptions, cmake_command, install_command, ninja_command
 from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
 from forkship.plan.schema import Emulator
@@ -86,7 +83,7 @@ def compile_step(plan: Plan, target: Target, options: NinjaOptions) -> list[str]
 
 
 def unity(plan: Plan, target: Target) -> list[str]:
-    return ["compile each file to LLVM IR, alone and in groups", f"write {shown(lock_file(plan, target))}"]
+    return ["compile each file to LLVM IR, alone and in groups", f"write {shown(plan.unity_lock(target))}"]
 
 
 def pack(plan: Plan, target: Target) -> list[str]:

@@ -11,8 +11,6 @@ from functools import cache
 from pathlib import Path
 
 from forkship.bundle.artifacts import evidence_path
-from forkship.compile.inputs import outside_inputs
-from forkship.compile.unity.lock import lock_file
 from forkship.files import digest, fingerprint, fresh_folder, remove, sha256_file, walk
 from forkship.plan.catalog import PACKAGE
 from forkship.plan.documents import beside, read_text, where
@@ -35,7 +33,7 @@ def pack_inputs(plan: Plan, target: Target) -> dict[str, object]:
     """With the tree, all that decides a bundle's bytes."""
     patches = [(patch.name, patch.sha256, patch.reason, patch.upstream_status) for patch in plan.patches]
     staged = [file.sources for file in plan.staged]
-    builds, locks = target.builds, [lock_file(plan, build) for build in target.builds]
+    builds, locks = target.builds, [plan.unity_lock(build) for build in target.builds]
     return {
         "the plan": [
             plan.name,
@@ -81,6 +79,8 @@ class Reuse:
         return sorted(candidate.parent.iterdir())
 
     def keep_bundle(self, files: list[Path], task: Task) -> None:
+        from forkship.compile.inputs import outside_inputs
+
         if self.is_on:
             reads = {
                 file for build in self._target.builds for file in outside_inputs(self._plan, build, task)

@@ -1,5 +1,10 @@
 """What a project's SConstruct calls. The only module that imports SCons."""
 
+import gc
+
+# Loading makes many objects and no garbage. Collecting meanwhile would take a tenth of a run with no change.
+gc.disable()
+
 import atexit
 import os
 import sys
@@ -12,7 +17,7 @@ import SCons.Script as scons
 
 from forkship import posix
 from forkship.checkout_lock import checkout_lock
-from forkship.compile.ninja import NinjaOptions
+from forkship.compile.commands import NinjaOptions
 from forkship.compile.pool import JobPool
 from forkship.compile.remote import worker_slots
 from forkship.driver.clean import clean
@@ -37,6 +42,9 @@ def main() -> None:
         _dispatch(read_request(Path.cwd(), scons.ARGLIST, scons.COMMAND_LINE_TARGETS, builds=builds), display)
     except (ForkshipError, OSError) as error:
         sys.exit(_report(error, display))
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _dispatch(request: Request, display: PlainDisplay) -> None:

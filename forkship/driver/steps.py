@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from forkship.compile.ninja import NinjaOptions
+from forkship.compile.commands import NinjaOptions
 from forkship.driver.bundle_steps import bundle_steps
 from forkship.driver.compile_steps import compile_steps, unity_step
 from forkship.driver.ledger import Step

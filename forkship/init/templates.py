@@ -23,7 +23,7 @@ def template_files(name: str) -> dict[str, bytes]:
     paths = [path for path in (PROJECT_FILE, "LICENSE") if (top / path).exists()]
     paths += [
         f"{part}/{path}"
-        for part in ("patches", "kernels")
+        for part in ("patches", "kernels", "unity")
         if (top / part).is_dir()
         for path in walk(top / part)
     ]

@@ -142,6 +142,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     def toolchain_folder(self, target: Target) -> Path:
         return self.toolchains / f"{target.toolchain.name}-{target.toolchain.pin[:16]}"
 
+    def unity_lock(self, target: Target) -> Path:
+        """A plug-in's build compiles a part of its core too, and must do it alike for ccache to have it."""
+        return self.root / "unity" / f"{(target.core or target).name}.json"
+
     def bundle_stem(self, target: Target) -> str:
         return f"{self.name}-{self.version}-{target.name}"
 

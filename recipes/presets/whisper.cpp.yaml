@@ -3,6 +3,7 @@ recognised_by: [include/whisper.h, ggml/include/ggml.h]
 
 cmake:
   targets: [whisper, whisper-cli, whisper-server, whisper-bench, whisper-quantize]
+  cold: [examples/server/*, examples/cli/*]  # arguments, JSON and HTTP
   options:
     WHISPER_BUILD_EXAMPLES: ON  # which the programs are
     WHISPER_BUILD_TESTS: OFF

@@ -108,7 +108,7 @@ def project(new_project):
 
 @pytest.fixture
 def downloads_cache(tmp_path):
-    """A cache with the user's toolchains, so that each is downloaded once, and with no stage of an earlier run."""
+    """It has the user's toolchains, so that each is downloaded once, and no stage of an earlier run."""
     cache = tmp_path / "cache with downloads"
     cache.mkdir()
     for name in ("toolchains", "ccache", "wine"):

@@ -117,8 +117,8 @@ def test_a_requirement_needs_a_local_recipe(project, requirement, message):
     assert message in output
 
 
-def test_opencl_is_linked_and_not_bundled(new_project):
-    project = new_project("project", cache_folder())  # which has the pinned toolchain
+def test_opencl_is_linked_and_not_bundled(pinned):
+    project = pinned("project")
     project.toolchain = ["target=linux-opencl"]
     project.replace("forkship.yaml", "[tiny-cli]", "[tiny-cli, gpu]")
     project.write(

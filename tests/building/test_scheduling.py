@@ -50,7 +50,8 @@ def test_targets_that_write_into_the_tree_take_turns(two_targets):
 
 def test_a_rule_can_run_make(two_targets):
     two_targets.write("upstream/Makefile", "made:\n\ttouch made\n")
-    rule = f'add_custom_command(OUTPUT made COMMAND {require_tool("make")} -f "${{CMAKE_SOURCE_DIR}}/Makefile")\n'
+    require_tool("make")
+    rule = 'add_custom_command(OUTPUT made COMMAND make -f "${CMAKE_SOURCE_DIR}/Makefile")\n'
     two_targets.append("upstream/CMakeLists.txt", f"{rule}target_sources(tiny PRIVATE made)\n")
     two_targets.scons("target=linux-cpu,other", "until=compile")
     assert (two_targets.root / "build/other/cmake/made").exists()

@@ -31,7 +31,7 @@ def test_another_checkout_builds_nothing_and_still_passes_the_gate(first, pinned
     assert second.bundle.read_bytes() == first.bundle.read_bytes()
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: data.replace(b"a", b"b"), None])
+@pytest.mark.parametrize("damage", [lambda data: data[:-2], lambda data: data.replace(b"a", b"b"), None])
 @pytest.mark.parametrize("pattern", ["*.tar.gz", "*.json"])
 def test_a_damaged_entry_is_built_again_and_replaced(first, pinned, downloads_cache, pattern, damage):
     for file in downloads_cache.glob(f"stages/*/{pattern}"):

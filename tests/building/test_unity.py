@@ -26,11 +26,11 @@ CLASHES = {
     ),
     "macro in a string": (
         '#define NAME "x9"\nint one() { return 2; }',
-        '#ifndef NAME\n#define NAME "x3"\n#endif\nint two() { const char *name = NAME; return name[1] - 48; }',
+        '#ifndef NAME\n#define NAME "x3"\n#endif\nint two() { const char *s = NAME; return s[1] - 48; }',
     ),
     "macro that picks a variable": (
-        "#define CHOSEN wrong\nint one() { return 2; }",
-        "#ifndef CHOSEN\n#define CHOSEN right\n#endif\nint two() { int wrong = 9, right = 3; return CHOSEN; }",
+        "#define CHOSEN bad\nint one() { return 2; }",
+        "#ifndef CHOSEN\n#define CHOSEN good\n#endif\nint two() { int bad = 9, good = 3; return CHOSEN; }",
     ),
     "overload": (
         "static int pick(int) { return 2; }\nint one() { return pick(0); }",
@@ -38,7 +38,8 @@ CLASHES = {
     ),
     "overload in a handler": (
         "static int pick(int) { return 2; }\nint one() { return pick(0); }",
-        "static int pick(double) { return 3; }\nint two() { try { throw 1; } catch (int) { return pick(0); } }",
+        "static int pick(double) { return 3; }\n"
+        "int two() { try { throw 1; } catch (int) { return pick(0); } }",
     ),
     "packing": (
         "#pragma pack(1)\nint one() { return 2; }",

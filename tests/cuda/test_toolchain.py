@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from forkship.plan.model import cache_folder
 from tests.binaries.makers import read_one
 
 pytestmark = pytest.mark.long
@@ -41,9 +40,9 @@ targets:
 
 
 @pytest.fixture
-def with_cuda(new_project):
+def with_cuda(new_project, downloads_cache):
     def make(name, cache=None):
-        project = new_project(name, cache or cache_folder())
+        project = new_project(name, cache or downloads_cache)
         project.toolchain = ["target=linux-cuda"]
         project.bundle = project.bundle.with_name("tiny-1.10-linux-cuda.tar.gz")
         project.write("upstream/plugin.cu", PLUGIN)

@@ -10,7 +10,7 @@ from forkship.binaries import UnreadableBinary
 from forkship.binaries.containers import archive_members
 from forkship.binaries.region import Region
 from forkship.bundle.xcframework.shape import Part
-from forkship.compile.configure import cmake_folder
+from forkship.compile.commands import cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.errors import BuildError
 from forkship.files import fresh_folder

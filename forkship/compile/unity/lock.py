@@ -37,13 +37,8 @@ class _Lock(_Header, frozen=True, forbid_unknown_fields=True):
     groups: tuple[Group, ...]
 
 
-def lock_file(plan: Plan, target: Target) -> Path:
-    """A plug-in's build compiles a part of its core too, and must do it alike for ccache to have it."""
-    return plan.root / "unity" / f"{(target.core or target).name}.json"
-
-
 def read_lock(plan: Plan, target: Target) -> tuple[Group, ...]:
-    if not (file := lock_file(plan, target)).exists():
+    if not (file := plan.unity_lock(target)).exists():
         return ()
     text = read_text(file, limit=_MAX_BYTES)
     try:
@@ -59,7 +54,7 @@ def read_lock(plan: Plan, target: Target) -> tuple[Group, ...]:
 def write_lock(plan: Plan, target: Target, groups: Sequence[Group]) -> None:
     """A line for each group, so that a diff shows which ones changed."""
     lines = b",\n".join(map(msgspec.json.encode, sorted(groups, key=lambda group: group.objects)))
-    write_if_changed(lock_file(plan, target), b'{"format":%d,"groups":[\n%s\n]}\n' % (FORMAT, lines))
+    write_if_changed(plan.unity_lock(target), b'{"format":%d,"groups":[\n%s\n]}\n' % (FORMAT, lines))
 
 
 class Grouper:
