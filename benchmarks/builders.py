@@ -43,7 +43,9 @@ class Forkship:
 
     def build(self, targets: Sequence[str], *arguments: str) -> Run:
         command = [SCRIPTS / "scons", f"target={','.join(targets)}", *arguments]
-        return timed(command, self.root, env=os.environ | {"FORKSHIP_CACHE": str(self._cache)})
+        # With bytecode kept, as an installed package has it.
+        env = os.environ | {"FORKSHIP_CACHE": str(self._cache), "PYTHONDONTWRITEBYTECODE": ""}
+        return timed(command, self.root, env=env)
 
     def compiled(self) -> list[str]:
         """The objects of the last build."""

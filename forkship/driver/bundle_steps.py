@@ -64,6 +64,7 @@ def bundle_steps(
         return Outcome([evidence_path(candidate)])
 
     def finish(_: Task) -> Outcome:
+        checkout.settle()
         checksum = packed.record().value
         return Outcome(deliver(candidate, checksum, bundle, plan.bundle_stem(target)), checksum)
 

@@ -79,6 +79,7 @@ class Checkout:
         They may add any file, but change only those that their own commands name.
         """
         with self.writing:
+            self.settle()
             if not (changed := self._unexplained()):
                 return
             if edited := sorted((self.entries().keys() & changed).difference(declared)):
@@ -86,6 +87,11 @@ class Checkout:
                 remedy = "build again; if the build itself changes them, make that change a patch"
                 raise BuildError(shown(self._plan.tree), problem, found=", ".join(edited), remedy=remedy)
             write_if_changed(self._by_products_file, to_json(self._strays()))
+
+    def settle(self) -> None:
+        """Until its index is written again, git rereads every file that is from the same second."""
+        with self.writing:
+            self._git().run("update-index", "-q", "--refresh")
 
     def has_by_products(self) -> bool:
         return bool(self._by_products())

@@ -78,9 +78,6 @@ class Grouper:
         users = (user.output for user in self._users.get(edge.output, ()))
         return (edge.rule, _NOT_MEANING.sub("", settings), *users)
 
-    def is_only_linked(self, edge: Edge) -> bool:
-        return all(user.links for user in self._users.get(edge.output, ()))
-
     def group(self, members: Sequence[Edge], reads: Sequence[str]) -> Group:
         sources = [
             self._included(edge) if edge.source.is_relative_to(self._plan.tree) else sha256_file(edge.source)

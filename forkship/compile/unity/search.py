@@ -29,7 +29,7 @@ class Member:
 class Search:
     grouper: Grouper
     try_all: Callable[[Sequence[Edge]], Iterator[Trial]]
-    may_join: Callable[[Edge, frozenset[str]], bool]
+    may_join: Callable[[Edge, Trial], bool]
     is_cold: Callable[[Edge], bool]
     on_eviction: Callable[[Edge, str], None]
 
@@ -58,17 +58,15 @@ class Search:
 
     def _kinds(self, needed: Sequence[Edge]) -> list[list[Member]]:
         edges = [edge for edge in needed if edge.language in ("C", "CXX")]
-        members = {
-            edge.output: Member(position, edge, trial.meaning, trial.reads)
-            for position, (edge, trial) in enumerate(zip(edges, self.try_all(edges), strict=True))
-            if trial.meaning
-        }
-        homes = linked_into(needed, {name: member.meaning for name, member in members.items()})
+        trials = dict(zip(edges, self.try_all(edges), strict=True))
+        homes = linked_into(
+            needed, {edge.output: trial.meaning for edge, trial in trials.items() if trial.meaning}
+        )
         kinds = defaultdict(list)
-        for name, member in members.items():
-            edge = member.edge
-            if homes[name] and self.grouper.is_only_linked(edge) and self.may_join(edge, member.reads):
-                kinds[self.grouper.kind(edge), homes[name], self.is_cold(edge)].append(member)
+        for position, (edge, trial) in enumerate(trials.items()):
+            if trial.meaning and homes[edge.output] and self.may_join(edge, trial):
+                kind = (self.grouper.kind(edge), homes[edge.output], self.is_cold(edge))
+                kinds[kind].append(Member(position, edge, trial.meaning, trial.reads))
         return list(kinds.values())
 
     def _clashing(self, group: list[Member], edge: Edge, trial: Trial) -> list[Member]:

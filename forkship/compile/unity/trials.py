@@ -23,6 +23,7 @@ RunNinja = Callable[[list[str], Callable[[str], None]], object]
 class Trial(NamedTuple):
     meaning: Meaning | None  # None if it did not compile
     reads: frozenset[str]  # files of the tree
+    generated: frozenset[Path]  # those that it read from the build's folder
     output: str
 
 
@@ -42,12 +43,15 @@ def try_all(graph: Graph, tree: Path, run_ninja: RunNinja, edges: Sequence[Edge]
         outputs[section].append(f"{line}\n")
 
     run_ninja(["-f", _BUILD_FILE, "-k", "0", "-d", "keepdepfile", f"{_FOLDER}/all"], follow)
+    top = f"{tree}{os.sep}"
     for number in map(str, range(len(trials))):
         if number in outputs or not (file := folder / f"{number}.ll").exists():
-            yield Trial(None, frozenset(), "".join(outputs[number][2:]))
+            yield Trial(None, frozenset(), frozenset(), "".join(outputs[number][2:]))
         else:
-            reads = _files_read(file.with_suffix(".d"), graph.folder, tree)
-            yield Trial(read_meaning(file.read_text("latin-1")), reads, "")
+            paths = _files_read(file.with_suffix(".d"), graph.folder)
+            reads = frozenset(Path(path[len(top) :]).as_posix() for path in paths if path.startswith(top))
+            generated = frozenset(Path(path) for path in paths if path.startswith(f"{graph.folder}{os.sep}"))
+            yield Trial(read_meaning(file.read_text("latin-1")), reads, generated, "")
     remove(folder)
 
 
@@ -60,8 +64,6 @@ def _as_trial(edge: Edge, stem: str) -> Edge:
     return replace(edge, outputs=[f"{stem}.ll"], variables=edge.variables | changed)
 
 
-def _files_read(depfile: Path, folder: Path, tree: Path) -> frozenset[str]:
+def _files_read(depfile: Path, folder: Path) -> list[str]:
     words = _DEPENDENCY.findall(os.fsdecode(depfile.read_bytes()))[1:]
-    paths = (os.path.normpath(folder / re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words)
-    top = f"{tree}{os.sep}"
-    return frozenset(Path(path.removeprefix(top)).as_posix() for path in paths if path.startswith(top))
+    return [os.path.normpath(folder / re.sub(r"\\([ #])|\$(\$)", r"\1\2", word)) for word in words]

@@ -8,7 +8,7 @@ from forkship.compile.ninja import Ninja
 from forkship.compile.schedule import is_cold
 from forkship.compile.unity.lock import write_lock
 from forkship.compile.unity.search import Search
-from forkship.compile.unity.trials import try_all
+from forkship.compile.unity.trials import Trial, try_all
 from forkship.errors import InputError
 from forkship.git import LINK
 from forkship.plan.documents import shown
@@ -28,15 +28,19 @@ def update_lock(ninja: Ninja, upstream: Collection[str]) -> None:
         file["path"] for entry in ninja.closure if "install" in entry for file in entry.get("artifacts", ())
     }
 
-    def may_join(edge: Edge, reads: frozenset[str]) -> bool:
-        """What the fork edits stays out, so that an edit compiles only what it touched."""
+    def may_join(edge: Edge, trial: Trial) -> bool:
+        """What the fork edits stays out, and what holds its version, so that a change compiles little."""
         if edge.source.is_relative_to(plan.tree):
             is_settled = edge.source.relative_to(plan.tree).as_posix() in upstream
         else:
             is_settled = edge.source.parent.name == "Unity"  # one of the tree's own groups
+        has_version = any(plan.version.encode() in file.read_bytes() for file in trial.generated)
         # Who links a shipped static library chooses among its objects.
-        is_shipped = any(user.archives and unescaped(user.output) in shipped for user in users[edge.output])
-        return is_settled and not is_shipped and reads <= readable
+        is_only_linked = all(
+            user.links and not (user.archives and unescaped(user.output) in shipped)
+            for user in users[edge.output]
+        )
+        return is_settled and not has_version and is_only_linked and trial.reads <= readable
 
     def log_eviction(edge: Edge, reason: str) -> None:
         with task.log.open("a", encoding="utf-8", errors="replace") as log:
