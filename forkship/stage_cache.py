@@ -27,19 +27,22 @@ class StageCache:
     def __init__(self, cache: Path, root: Path) -> None:
         self._folder, self._root = cache / "stages", root
 
-    def fetch(self, key: str, folder: Path) -> bool:
+    def fetch(self, key: str, folder: Path) -> list[Path]:
+        """Copies the entry's files, and returns them with its `reads`. Empty if any has changed."""
         entry = self._folder / key
         try:
             index = msgspec.json.decode((entry / _INDEX).read_bytes(), type=_Index)
             if index.files.keys() != {file.name for file in entry.iterdir()} - {_INDEX}:
-                return False
+                return []
             if any(sha256_file(self._root / path) != hashed for path, hashed in index.reads.items()):
-                return False
+                return []
             copies = {name: Path(shutil.copyfile(entry / name, folder / name)) for name in index.files}
             os.utime(entry)
         except (OSError, ValueError):
-            return False
-        return bool(copies) and {name: sha256_file(file) for name, file in copies.items()} == index.files
+            return []
+        if {name: sha256_file(file) for name, file in copies.items()} != index.files:
+            return []
+        return [*copies.values(), *(self._root / path for path in index.reads)]
 
     def store(self, key: str, files: Sequence[Path], reads: Iterable[Path] = ()) -> None:
         """A full disk or a race costs a later hit, and nothing else."""

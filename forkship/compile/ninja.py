@@ -98,8 +98,7 @@ def compile_targets(ninja: Ninja) -> list[Path]:
     artifacts = [
         ninja.folder / file["path"] for entry in ninja.closure for file in entry.get("artifacts", ())
     ]
-    headers = [] if target.toolchain.is_pinned else outside_inputs(plan, target, ninja.task)
-    return [*(artifacts or [ninja.folder / ".ninja_log"]), *headers]
+    return [*(artifacts or [ninja.folder / ".ninja_log"]), *outside_inputs(plan, target, ninja.task)]
 
 
 def _build(ninja: Ninja, goals: list[str]) -> None:

@@ -15,7 +15,7 @@ from forkship.tree.checkout import Checkout
 
 
 def bundle_steps(
-    plan: Plan, target: Target, checkout: Checkout, tree: Step, built: tuple[Step, ...], reuse: Reuse
+    plan: Plan, target: Target, checkout: Checkout, built: tuple[Step, ...], reuse: Reuse
 ) -> list[Step]:
     scratch, bundle = plan.scratch(target), plan.bundle(target)
     step = partial(Step, target=target.name, folder=scratch)
@@ -28,6 +28,7 @@ def bundle_steps(
         for older in memo.parent.glob("*"):
             if older != memo:
                 remove(older)
+        reuse.take_facts(memo)
         if reuse.has_bundle():
             task.note("taken from the cache: a build with the same inputs made it")
             files = reuse.take_bundle(candidate)
@@ -35,8 +36,7 @@ def bundle_steps(
             from forkship.bundle.candidate import make_candidate
 
             fresh_folder(candidate.parent)
-            files = make_candidate(plan, target, checkout, candidate, memo, task)
-            reuse.keep_bundle(files, task)
+            files = reuse.keep_bundle(make_candidate(plan, target, checkout, candidate, memo, task), task)
         return Outcome(files, sha256_file(candidate))
 
     def run_gate(task: Task) -> Outcome:
@@ -45,6 +45,7 @@ def bundle_steps(
 
         with open_contents(candidate, memo=memo, scratch=fresh_folder(scratch / "verify")) as contents:
             report = verify_bundle(contents)
+            reuse.keep_facts(memo, {contents.files[path].sha256 for path in contents.binaries})
         if not report.passed:
             raise BuildError(target.name, f"the gate refused the bundle\n\n{report.text()}")
         if report.waived:
@@ -77,7 +78,7 @@ def bundle_steps(
     packed = step(
         stage="pack",
         # A bundle that can come from the cache is a function of its inputs, whatever the build folders hold.
-        needs=(tree,) if reuse.is_on else (tree, *built),
+        needs=reuse.needs if reuse.is_on else built,
         after=built,
         inputs=reuse.inputs,
         action=pack_candidate,

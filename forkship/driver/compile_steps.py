@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from forkship.compile.commands import NinjaOptions, cmake_command, configured_mark
 from forkship.driver import describe
@@ -23,13 +24,11 @@ def compile_steps(
     target: Target,
     checkout: Checkout,
     tree: Step,
-    options: NinjaOptions,
-    is_spared: Callable[[], bool] | None,
     compile_after: tuple[Step, ...],
+    options: NinjaOptions,
+    step: Callable[..., Step],
 ) -> list[Step]:
-    """`is_spared` can be asked once the tree is written."""
-    step = partial(Step, target=target.name, folder=plan.scratch(target))
-    spared = partial(step, after=(tree,), is_spared=is_spared) if is_spared else step
+    """`step` makes a step of this build."""
 
     def prepare_toolchain(task: Task) -> Outcome:
         outputs = [toolchain_file(plan, target)]
@@ -39,11 +38,14 @@ def compile_steps(
         return Outcome(outputs + write_toolchain_file(plan, target, task))
 
     def run_cmake(task: Task) -> Outcome:
-        from forkship.compile.configure import configure
+        from forkship.compile.configure import configure, configured_inputs
 
         with checkout.writing:
             configure(plan, target, checkout, task)
-        return Outcome([configured_mark(plan, target)])
+        read = map(Path, configured_inputs(plan, target))
+        return Outcome(
+            [configured_mark(plan, target), *(file for file in read if not file.is_relative_to(plan.build))]
+        )
 
     def run_ninja(task: Task) -> Outcome:
         from forkship.compile.ninja import Ninja, compile_targets
@@ -52,7 +54,7 @@ def compile_steps(
 
     compilers = toolchain_identity(target)
     # An emulator may take its system libraries from the toolchain.
-    toolchain = (step if target.emulator else spared)(
+    toolchain = (partial(step, is_spared=lambda: False) if target.emulator else step)(
         stage="toolchain",
         needs=(),
         inputs={
@@ -64,7 +66,7 @@ def compile_steps(
         action=prepare_toolchain,
         describe=partial(describe.toolchain, plan, target),
     )
-    cmake = spared(
+    cmake = step(
         stage="configure",
         needs=(tree, toolchain),
         inputs={
@@ -75,7 +77,7 @@ def compile_steps(
         action=run_cmake,
         describe=partial(describe.configure, plan, target),
     )
-    ninja = spared(
+    ninja = step(
         stage="compile",
         needs=(tree, cmake),
         after=compile_after,

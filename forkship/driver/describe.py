@@ -79,7 +79,8 @@ def configure(plan: Plan, target: Target) -> list[str]:
 
 def compile_step(plan: Plan, target: Target, options: NinjaOptions) -> list[str]:
     given = (f"  which runs, as {name}: $ {' '.join(words)}" for name, words in target.cmake.commands.items())
-    return [_command([*ninja_command(plan, target, options), *target.cmake.targets]), *given]
+    command = [*ninja_command(plan, target, options), "-j", str(options.pool.jobs), *target.cmake.targets]
+    return [_command(command), *given]
 
 
 def unity(plan: Plan, target: Target) -> list[str]:

@@ -1,6 +1,6 @@
 """Takes a target's packed bundle and its evidence from the stage cache, so that nothing need be built.
 
-The gate always runs again.
+The gate always runs again, though it need not disassemble a binary that it has seen.
 """
 
 import platform
@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from forkship.bundle.artifacts import evidence_path
+from forkship.driver.ledger import Step
+from forkship.driver.tree_steps import series_inputs, staging_inputs
 from forkship.files import digest, fingerprint, fresh_folder, remove, sha256_file, walk
 from forkship.plan.catalog import PACKAGE
 from forkship.plan.documents import beside, read_text, where
@@ -21,7 +23,8 @@ from forkship.task import Task
 from forkship.toolchain.conan import BUILD_PROFILE
 from forkship.toolchain.conan_recipes import local_recipes
 from forkship.toolchain.environment import compiler_identity
-from forkship.tree.checkout import Checkout
+
+_LIBRARIES = ("capstone", "cmake", "conan", "iced-x86", "ninja")
 
 
 def can_reuse(plan: Plan, target: Target) -> bool:
@@ -30,21 +33,13 @@ def can_reuse(plan: Plan, target: Target) -> bool:
 
 
 def pack_inputs(plan: Plan, target: Target) -> dict[str, object]:
-    """With the tree, all that decides a bundle's bytes."""
-    patches = [(patch.name, patch.sha256, patch.reason, patch.upstream_status) for patch in plan.patches]
+    """With the contents of a source folder, all that decides a bundle's bytes."""
     staged = [file.sources for file in plan.staged]
     builds, locks = target.builds, [plan.unity_lock(build) for build in target.builds]
     return {
-        "the plan": [
-            plan.name,
-            plan.version,
-            plan.source,
-            plan.overlays,
-            plan.release,
-            patches,
-            staged,
-            target,
-        ],
+        **series_inputs(plan),
+        **staging_inputs(plan),
+        "the plan": [plan.name, plan.version, plan.source, plan.release, staged, target],
         "the toolchain": [compiler_identity(build) for build in builds],
         "a Conan package": [local_recipes(plan, build) for build in builds],
         "a CMake include": [
@@ -55,11 +50,12 @@ def pack_inputs(plan: Plan, target: Target) -> dict[str, object]:
 
 
 class Reuse:
-    def __init__(self, plan: Plan, target: Target, checkout: Checkout) -> None:
-        self._plan, self._target, self._checkout = plan, target, checkout
+    def __init__(self, plan: Plan, target: Target, needs: tuple[Step, ...]) -> None:
+        """`needs` are the steps whose results are inputs too."""
+        self._plan, self._target, self.needs = plan, target, needs
         self._cache = StageCache(plan.cache, plan.root)
         self._fetched = plan.scratch(target) / "fetched"
-        self._found: bool | None = None
+        self._found: list[Path] | None = None
         self._lock = threading.Lock()
         self.inputs = pack_inputs(plan, target)
         self.is_on = can_reuse(plan, target)
@@ -67,36 +63,50 @@ class Reuse:
     def has_bundle(self) -> bool:
         """It is copied now, since the builds are skipped on the strength of the answer."""
         with self._lock:
-            if self._found is None:
-                self._found = self.is_on and self._cache.fetch(
-                    self._bundle_key(), fresh_folder(self._fetched)
-                )
-            return self._found
+            if self.is_on and self._found is None:
+                self._found = self._cache.fetch(self._bundle_key(), fresh_folder(self._fetched))
+            return bool(self._found)
 
     def take_bundle(self, candidate: Path) -> list[Path]:
+        """Like `keep_bundle`, returns the bundle's files and those outside that it was made from."""
         remove(candidate.parent)
         self._fetched.rename(candidate.parent)
-        return sorted(candidate.parent.iterdir())
+        return [
+            candidate.with_name(file.name) if file.parent == self._fetched else file
+            for file in self._found or ()
+        ]
 
-    def keep_bundle(self, files: list[Path], task: Task) -> None:
+    def keep_bundle(self, files: list[Path], task: Task) -> list[Path]:
         from forkship.compile.inputs import outside_inputs
 
+        if not self.is_on:
+            return files
+        reads = {file for build in self._target.builds for file in outside_inputs(self._plan, build, task)}
+        self._cache.store(self._bundle_key(), files, reads)
+        return [*files, *sorted(reads)]
+
+    def take_facts(self, memo: Path) -> None:
+        """Those of the target's last bundle. Each is named for the hash of its binary."""
+        if self.is_on and not memo.exists() and not self._cache.fetch(self._facts_key(), fresh_folder(memo)):
+            remove(memo)
+
+    def keep_facts(self, memo: Path, hashes: set[str]) -> None:
         if self.is_on:
-            reads = {
-                file for build in self._target.builds for file in outside_inputs(self._plan, build, task)
-            }
-            self._cache.store(self._bundle_key(), files, reads)
+            self._cache.store(self._facts_key(), [file for file in memo.glob("*") if file.stem in hashes])
 
     def take_evidence(self, candidate: Path, checksum: str, emulator: Emulator | None) -> bool:
         key = self._evidence_key(checksum, emulator)
-        return bool(key) and self._cache.fetch(key, candidate.parent)
+        return bool(key and self._cache.fetch(key, candidate.parent))
 
     def keep_evidence(self, candidate: Path, checksum: str, emulator: Emulator | None) -> None:
         if key := self._evidence_key(checksum, emulator):
             self._cache.store(key, [evidence_path(candidate)])
 
     def _bundle_key(self) -> str:
-        return digest([_tools(), self._checkout.state().tree, self.inputs], portable=True)
+        return digest([_tools(), [step.record().value for step in self.needs], self.inputs], portable=True)
+
+    def _facts_key(self) -> str:
+        return digest([_tools(), self._plan.name, self._target.name])
 
     def _evidence_key(self, checksum: str, emulator: Emulator | None) -> str:
         """Empty where what runs could depend on more than the processor and the system, as on a GPU."""
@@ -113,4 +123,4 @@ def _tools() -> str:
     from importlib.metadata import version  # slow to import
 
     code = {name: sha256_file(PACKAGE / name) for name in walk(PACKAGE) if "__pycache__" not in name}
-    return digest([code, sha256_file(BUILD_PROFILE), sys.version, *map(version, ("cmake", "conan", "ninja"))])
+    return digest([code, sha256_file(BUILD_PROFILE), sys.version, *map(version, _LIBRARIES)])

@@ -1,5 +1,6 @@
 """The steps that all targets share: source, patch and stage."""
 
+from collections.abc import Callable
 from functools import partial
 
 from forkship.driver import describe
@@ -10,9 +11,20 @@ from forkship.task import Task
 from forkship.tree.checkout import Checkout
 
 
-def tree_steps(plan: Plan, checkout: Checkout) -> list[Step]:
+def series_inputs(plan: Plan) -> dict[str, object]:
+    return {"the series": [(item.name, item.sha256, getattr(item, "strip", None)) for item in plan.patches]}
+
+
+def staging_inputs(plan: Plan) -> dict[str, object]:
+    return {
+        "a kernel": [(file.path, file.content) for file in plan.staged],
+        "forkship.yaml": [plan.forbid, plan.tree_hash, plan.overlays],
+    }
+
+
+def tree_steps(plan: Plan, checkout: Checkout, is_spared: Callable[[], bool]) -> list[Step]:
     store = checkout_store(plan)
-    step = partial(Step, target=None, folder=plan.state)
+    step = partial(Step, target=None, folder=plan.state, is_spared=is_spared)
 
     def fetch(task: Task) -> Outcome:
         return Outcome(source_files(plan), pristine_tree(plan, task))
@@ -41,25 +53,21 @@ def tree_steps(plan: Plan, checkout: Checkout) -> list[Step]:
         needs=(),
         inputs={"the source pin": plan.source, "the cache folder": plan.cache},
         watch=watch_folder,
+        is_spared=lambda: not plan.source.folder and is_spared(),
         action=fetch,
         describe=partial(describe.source, plan),
     )
     patch = step(
         stage="patch",
         needs=(source,),
-        inputs={
-            "the series": [(item.name, item.sha256, getattr(item, "strip", None)) for item in plan.patches]
-        },
+        inputs=series_inputs(plan),
         action=apply_series,
         describe=partial(describe.patches, plan),
     )
     stage = step(
         stage="stage",
         needs=(source, patch),
-        inputs={
-            "a kernel": [(file.path, file.content) for file in plan.staged],
-            "forkship.yaml": [plan.forbid, plan.tree_hash, plan.overlays],
-        },
+        inputs=staging_inputs(plan),
         watch=lambda _: "build/tree changed" if checkout.is_disturbed() else "",
         action=write_tree,
         describe=partial(describe.staging, plan),

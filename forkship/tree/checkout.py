@@ -91,7 +91,8 @@ class Checkout:
     def settle(self) -> None:
         """Until its index is written again, git rereads every file that is from the same second."""
         with self.writing:
-            self._git().run("update-index", "-q", "--refresh")
+            if self.state_file.exists():
+                self._git().run("update-index", "-q", "--refresh")
 
     def has_by_products(self) -> bool:
         return bool(self._by_products())

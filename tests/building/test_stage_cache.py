@@ -1,7 +1,11 @@
 """A checkout takes its bundle from the cache when, and only when, a build would give the same bytes."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+from forkship.files import sha256_file
 from tests.commands import write
 
 HIT = "[linux-cpu pack] taken from the cache"
@@ -20,6 +24,7 @@ def test_another_checkout_builds_nothing_and_still_passes_the_gate(first, pinned
     assert HIT in output
     assert "[linux-cpu verify] done" in output
     assert not (second.root / "build/linux-cpu/cmake").exists()
+    assert not second.tree.exists()
     assert second.times("artifacts").keys() == first.times("artifacts").keys()
     assert all(second.read(name) == first.read(name) for name in first.times("artifacts") if ".json" in name)
     assert second.bundle.read_bytes() == first.bundle.read_bytes()
@@ -77,4 +82,20 @@ def test_what_a_build_reads_from_outside_the_tree_counts_too(pinned, reader):
         write(project.root / "own.h", f"#define OWN {number}\n")
         project.scons()
         answers.append(int(project.answer().split()[1]))
-    assert answers[1] == 2 * answers[0]
+    write(project.root / "own.h", "#define OWN 3\n")
+    project.scons()
+    assert [*answers, int(project.answer().split()[1])] == [42, 84, 126]
+
+
+def test_a_pinned_source_is_not_even_fetched_until_something_changes(pinned, tmp_path, downloads_cache):
+    first, second = pinned("first"), pinned("second")
+    archive = Path(shutil.make_archive(str(tmp_path / "source"), "tar", first.root, "upstream"))
+    for project in (first, second):
+        project.use_source(archive=archive, sha256=sha256_file(archive))
+    first.scons()
+    shutil.rmtree(downloads_cache / "sources")
+    assert "[source]" not in second.scons()
+    assert second.bundle.read_bytes() == first.bundle.read_bytes()
+    second.replace("kernels/boost.c", "return ", "return 100 + ")
+    second.scons()
+    assert second.answer() == "answer 142"
