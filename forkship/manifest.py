@@ -74,6 +74,7 @@ class Manifest(_Header, frozen=True, kw_only=True):
     core: CoreRecord | None = None
     evidence: str = "present"  # what publishing demands of required kernels
     companions: Mapping[str, str] = schema.empty()  # archives that go with the bundle, and their SHA-256
+    unity: Mapping[str, str] = schema.empty()  # by build, a digest of its unity groups
 
 
 def manifest_of(contents: Contents, path: str = "") -> Manifest | None:

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from forkship import __version__
 from forkship.compile.commands import INSTALL_PREFIX, cmake_folder
 from forkship.compile.model import BuildModel
+from forkship.compile.unity.lock import read_lock
 from forkship.contents import INSIDE, Contents, open_contents
 from forkship.errors import BuildError, suggest
-from forkship.files import sha256, sha256_file, to_json, walk
+from forkship.files import digest, sha256, sha256_file, to_json, walk
 from forkship.manifest import (
     FORMAT,
     MANIFEST,
@@ -166,6 +167,7 @@ def _manifest(plan: Plan, target: Target, tree: str, contents: Contents) -> Mani
             stand_in=any(build.toolchain.spec.stand_in for build in target.builds),
         ),
         cmake=target.cmake,
+        unity={build.name: digest(groups) for build in target.builds if (groups := read_lock(plan, build))},
         rules=rules,
         kernels_present=tuple(
             KernelRecord(name=kernel.name, backend=kernel.backend)

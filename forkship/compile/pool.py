@@ -1,5 +1,6 @@
 """One pool of job slots for all the Ninjas of a run, by the protocol of GNU Make's jobserver."""
 
+import atexit
 import os
 import threading
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ class JobPool:
         self._file.unlink(missing_ok=True)
         self._pipe = posix.open_new_pipe(self._file)
         if self._pipe is not None:
+            atexit.register(self._file.unlink, missing_ok=True)
             os.write(self._pipe, _TOKEN * min(self.jobs, _MAX_TOKENS))
 
     @contextmanager

@@ -67,7 +67,7 @@ def _start_large_jobs_first(graph: Graph, units: Units) -> list[str]:
         for edge, members in units.items()
     }
     largest = max(sizes.values(), default=0)
-    (graph.folder / "ranks").mkdir(exist_ok=True)
+    (graph.folder / "forkship-ranks").mkdir(exist_ok=True)
     graph.header.append("rule RANK\n  command = exit 1\n  generator = 1")
     waiting: list[list[str]] = [[] for _ in range(_RANKS * _RANK_STEP)]
     for edge, size in sizes.items():
@@ -75,10 +75,11 @@ def _start_large_jobs_first(graph: Graph, units: Units) -> list[str]:
             waiting[rank * _RANK_STEP].append(edge.output)
     previous: list[str] = []
     for number, inputs in enumerate(waiting):
-        if not (file := graph.folder / f"ranks/{number}").exists():
-            file.touch()
-        graph.edges.append(Edge([f"ranks/{number}"], "RANK", [], ["||", *previous, *inputs]))
-        previous = [f"ranks/{number}"]
+        link = f"forkship-ranks/{number}"
+        if not (graph.folder / link).exists():
+            (graph.folder / link).touch()
+        graph.edges.append(Edge([link], "RANK", [], ["||", *previous, *inputs]))
+        previous = [link]
     return previous
 
 

@@ -100,6 +100,7 @@ def test_a_group_serves_every_checkout_and_version_and_gives_the_same_answers(pi
     assert "3 of 7 files are in 1 groups" in project.scons("unity")
     project.scons()
     assert compiled(project) == ["unity"]
+    assert list(project.manifest()["unity"]) == ["linux-cpu"]
     assert printed(project) == "2 3 9\n"
 
     other.write("unity/linux-cpu.json", "\ufeff" + project.read("unity/linux-cpu.json").replace("\n", "\r\n"))
@@ -148,12 +149,27 @@ def test_an_object_that_the_linker_leaves_in_its_archive_stays_out(pinned):
     assert printed(project) == "2 3 9\n"
 
 
+def test_a_file_that_holds_the_version_stays_out(pinned):
+    project = with_sources(pinned("project"), SOUND[0], f'#include "version.h"\n{SOUND[1]}')
+    header = 'file(WRITE "${CMAKE_BINARY_DIR}/version.h" "// ${RELEASE}")\n'
+    project.append(
+        "upstream/CMakeLists.txt",
+        f"{header}target_include_directories(parts PRIVATE ${{CMAKE_BINARY_DIR}})\n",
+    )
+    project.replace("forkship.yaml", "cmake:\n", 'cmake:\n  variables: {RELEASE: "{version}"}\n')
+    project.scons("unity")
+    assert groups(project) == [["one", "three"]]
+
+
 def test_another_compiler_cannot_search_and_a_damaged_lock_is_named(project):
     assert "needs Clang" in project.scons("unity", status=2)
     project.write("unity/linux-cpu.json", '{"format":1,"groups":[\n<<<<<<< HEAD\n')
     output = project.scons(status=2)
     assert "unity/linux-cpu.json: is damaged" in output
     assert "scons unity target=linux-cpu" in output
+    group = {"objects": ["a.o", "b.o"], "reads": [], "digest": ""}
+    project.write("unity/linux-cpu.json", json.dumps({"format": 1, "groups": [group, group]}))
+    assert "a.o is in 2 groups" in project.scons(status=2)
     project.write("unity/linux-cpu.json", '{"format":2}')
     assert "upgrade Forkship" in project.scons(status=2)
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from forkship.compile.graph import Graph
 from tests.binaries.makers import read_one
 
 pytestmark = pytest.mark.long
@@ -64,6 +65,10 @@ def test_a_release_build_has_every_gpu_and_the_same_bytes_anywhere(with_cuda, tm
     machine_code = [f"sm_{gpu}" for gpu in (75, 80, 86, 89, 90, 100, 120)]
     assert set(read_one(first.unpack() / "lib/libtiny-cuda.so").gpu_archs) == {*machine_code, "compute_90"}
     assert first.manifest()["rules"]["narrowed_from"] == []
+    graph = Graph(first.root / "build/linux-cuda/cmake/build.ninja")
+    assert {edge.language for edge in graph.edges if edge.variables.get("pool") == "forkship_cuda"} == {
+        "CUDA"
+    }
 
 
 def test_the_hosts_own_toolkit_and_a_narrowed_build(with_cuda):

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +46,11 @@ def read_lock(plan: Plan, target: Target) -> tuple[Group, ...]:
         if (found := msgspec.json.decode(text, type=_Header).format) != FORMAT:
             problem = f"has format {found}, and this Forkship reads {FORMAT}"
             raise InputError(shown(file), problem, remedy="upgrade Forkship")
-        return msgspec.json.decode(text, type=_Lock).groups
+        groups = msgspec.json.decode(text, type=_Lock).groups
+        for name, count in Counter(name for group in groups for name in group.objects).most_common(1):
+            if count > 1:  # as after keeping both sides of a merge
+                raise msgspec.ValidationError(f"{name} is in {count} groups")
+        return groups
     except msgspec.DecodeError as error:
         remedy = f"run `scons unity target={target.name.partition('/')[0]}` to write it again"
         raise InputError(shown(file), "is damaged", found=str(error), remedy=remedy) from None
@@ -66,17 +71,17 @@ class Grouper:
         self._plan, self._graph, self._tree = plan, graph, tree
         self._toolchain = [target.toolchain.pin, versions.get("C"), versions.get("CXX")]
         self._requires = target.requires
-        self._places = [_QUOTING.sub("", path.as_posix()) for path in (plan.build, plan.toolchains.parent)]
+        folders = (_QUOTING.sub("", path.as_posix()) for path in (plan.build, plan.toolchains.parent))
+        version = rf"(?<![\w.]){re.escape(plan.version)}(?![\w.])"
+        self._local = re.compile("|".join([*map(re.escape, sorted(folders, key=len, reverse=True)), version]))
         self._compiles = {edge.output: edge for edge in graph.edges if edge.language}
         self._users = graph.users()
 
     def kind(self, edge: Edge) -> tuple[str, ...]:
         """Only files of one kind can be merged. It is the same in every checkout, and for every version."""
         settings = _QUOTING.sub("", "".join(f" {edge.variables.get(name, '')}" for name in _SETTINGS))
-        for text in (*sorted(self._places, key=len, reverse=True), self._plan.version):
-            settings = settings.replace(text, "")
         users = (user.output for user in self._users.get(edge.output, ()))
-        return (edge.rule, _NOT_MEANING.sub("", settings), *users)
+        return (edge.rule, _NOT_MEANING.sub("", self._local.sub("", settings)), *users)
 
     def group(self, members: Sequence[Edge], reads: Sequence[str]) -> Group:
         sources = [

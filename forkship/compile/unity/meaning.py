@@ -39,9 +39,8 @@ _INITIALISERS = ("__cxx_global_", "__dtor_")
 class Meaning:
     # By name. Lambdas and initialisers lose their numbers, so a name can have several digests.
     fixed: dict[str, set[bytes]] = field(default_factory=lambda: defaultdict(set))
-    inline: dict[str, set[bytes]] = field(
-        default_factory=lambda: defaultdict(set)
-    )  # may be absent from a group
+    # These may be absent from a group.
+    inline: dict[str, set[bytes]] = field(default_factory=lambda: defaultdict(set))
     exports: set[str] = field(default_factory=set)
     imports: set[str] = field(default_factory=set)
     state: set[str] = field(default_factory=set)  # static variables that its functions use
@@ -81,12 +80,9 @@ def changed_members(merged: Meaning, members: Sequence[Meaning]) -> list[int]:
     """The indexes of those that mean something else in the merged unit."""
 
     def is_changed(member: Meaning) -> bool:
-        return any(
-            not digests <= merged.fixed.get(name, set()) for name, digests in member.fixed.items()
-        ) or any(
-            name in merged.inline and not digests & merged.inline[name]
-            for name, digests in member.inline.items()
-        )
+        lost = (digests - merged.fixed.get(name, set()) for name, digests in member.fixed.items())
+        kept = (digests & merged.inline.get(name, digests) for name, digests in member.inline.items())
+        return any(lost) or not all(kept)
 
     return [index for index, member in enumerate(members) if is_changed(member)]
 
