@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 
 import pytest
 from hypothesis import given
@@ -159,6 +160,21 @@ def test_a_file_that_holds_the_version_stays_out(pinned):
     project.replace("forkship.yaml", "cmake:\n", 'cmake:\n  variables: {RELEASE: "{version}"}\n')
     project.scons("unity")
     assert groups(project) == [["one", "three"]]
+
+
+def test_a_plug_in_compiles_no_file_of_its_core_again(pinned):
+    project = with_sources(pinned("project"), f"{SOUND[0]}\n// {uuid.uuid4()}", SOUND[1])
+    project.write("upstream/extra.cpp", f"int one();\nint extra() {{ return one(); }}\n// {uuid.uuid4()}\n")
+    project.append(
+        "upstream/CMakeLists.txt",
+        "target_include_directories(parts PRIVATE ${CMAKE_BINARY_DIR})\nadd_library(extra MODULE extra.cpp)\n"
+        "target_link_libraries(extra parts)\ninstall(TARGETS extra)\n",
+    )
+    project.write("recipes/extra.yaml", "extends: linux-cpu\ncore: linux-cpu\ncmake: {plugins: [extra]}\n")
+    project.scons("unity", "target=extra")
+    project.scons("target=extra", "until=compile")
+    assert compiled(project) == ["unity", "unity"]
+    assert project.read("build/extra/cmake/ccache-results.log").split().count("cache_miss") == 1
 
 
 def test_another_compiler_cannot_search_and_a_damaged_lock_is_named(project):

@@ -71,7 +71,8 @@ class Grouper:
         self._plan, self._graph, self._tree = plan, graph, tree
         self._toolchain = [target.toolchain.pin, versions.get("C"), versions.get("CXX")]
         self._requires = target.requires
-        folders = (_QUOTING.sub("", path.as_posix()) for path in (plan.build, plan.toolchains.parent))
+        places = (plan.scratch(target), plan.build, plan.toolchains.parent)
+        folders = (_QUOTING.sub("", path.as_posix()) for path in places)
         version = rf"(?<![\w.]){re.escape(plan.version)}(?![\w.])"
         self._local = re.compile("|".join([*map(re.escape, sorted(folders, key=len, reverse=True)), version]))
         self._compiles = {edge.output: edge for edge in graph.edges if edge.language}
