@@ -11,7 +11,8 @@ from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
 
 _FOR_SPEED = re.compile(r"(?<!\S)-O[23](?!\S)")
-_CUDA_JOB_BYTES = 2 << 30
+_FOR_COLD = {"C": "-Os", "CXX": "-Os", "CUDA": "-O1"}  # nvcc's -O is for host code alone, and has no `s`.
+_CUDA_JOB_BYTES = 1 << 30
 _RANKS, _RANK_STEP = 6, 40  # A step is longer than any real chain of libraries.
 
 Units = dict[Edge, list[Edge]]  # each compile, and the ones that it stands for
@@ -19,7 +20,7 @@ Units = dict[Edge, list[Edge]]  # each compile, and the ones that it stands for
 
 def is_cold(plan: Plan, target: Target, edge: Edge) -> bool:
     path = edge.source.as_posix().removeprefix(f"{plan.tree.as_posix()}/")
-    return edge.language in ("C", "CXX") and any(fnmatchcase(path, pattern) for pattern in target.cmake.cold)
+    return edge.language in _FOR_COLD and any(fnmatchcase(path, pattern) for pattern in target.cmake.cold)
 
 
 def schedule(
@@ -47,7 +48,9 @@ def schedule(
             )
     for edge, members in units.items():
         if all(is_cold(plan, target, member) for member in members):
-            edge.variables["FLAGS"] = _FOR_SPEED.sub("-Os", edge.variables.get("FLAGS", ""))
+            edge.variables["FLAGS"] = _FOR_SPEED.sub(
+                _FOR_COLD[edge.language], edge.variables.get("FLAGS", "")
+            )
     ranks = _start_large_jobs_first(graph, units)
     _limit_cuda_jobs(graph, units)
     for edge in needed:

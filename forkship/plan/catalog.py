@@ -13,6 +13,7 @@ BUILT_IN = PACKAGE / "builtin" if (PACKAGE / "builtin").is_dir() else PACKAGE.pa
 
 ADDITIVE_KEYS = frozenset(
     {
+        "cold",
         "contract",
         "includes",
         "licenses",

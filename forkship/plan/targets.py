@@ -66,7 +66,7 @@ def make_target(
             includes=shared.includes + own.includes,
             targets=own.targets or shared.targets,
             plugins=shared.plugins,
-            cold=own.cold or shared.cold,
+            cold=shared.cold + own.cold,
         )
 
     target = Target(

@@ -72,3 +72,5 @@ def test_cold_files_alone_are_compiled_for_size(project):
     project.replace("forkship.yaml", "clo.*", "cli.*")
     project.scons()
     assert project.manifest()["cmake"]["cold"] == ["cli.*"]
+    project.append("forkship.yaml", "targets: {linux-cpu: {cmake: {cold: null}}}\n")
+    assert "#error fast" in project.scons(status=1)

@@ -36,7 +36,7 @@ endif()
 SETTINGS = """
 targets:
   linux-cuda:
-    cmake: {plugins: [tiny-cuda], options: {TINY_CUDA: ON}}
+    cmake: {plugins: [tiny-cuda], options: {TINY_CUDA: ON}, cold: [plugin.cu]}
 """
 
 
@@ -66,9 +66,9 @@ def test_a_release_build_has_every_gpu_and_the_same_bytes_anywhere(with_cuda, tm
     assert set(read_one(first.unpack() / "lib/libtiny-cuda.so").gpu_archs) == {*machine_code, "compute_90"}
     assert first.manifest()["rules"]["narrowed_from"] == []
     graph = Graph(first.root / "build/linux-cuda/cmake/build.ninja")
-    assert {edge.language for edge in graph.edges if edge.variables.get("pool") == "forkship_cuda"} == {
-        "CUDA"
-    }
+    [limited] = (edge for edge in graph.edges if edge.variables.get("pool") == "forkship_cuda")
+    assert limited.source.name == "plugin.cu"
+    assert "-O1" in limited.variables["FLAGS"].split()
 
 
 def test_the_hosts_own_toolkit_and_a_narrowed_build(with_cuda):
