@@ -4,6 +4,7 @@ A reused folder keeps old option defaults and misses globbed files, so its outpu
 a clean build's. Whenever anything that CMake read changes, the folder goes and ccache refills it.
 """
 
+import shutil
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -93,5 +94,5 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
     read_elsewhere = files_read_outside(calls, plan.build)
     inputs = sorted({*map(str, model.scripts()), *(str(plan.tree / path) for path in named), *read_elsewhere})
     trace.unlink()
-    (folder / "build.ninja").rename(folder / _NINJA_FILE)
+    shutil.copyfile(folder / "build.ninja", folder / _NINJA_FILE)
     write_if_changed(mark, to_json(_Configured(key(inputs), inputs)))

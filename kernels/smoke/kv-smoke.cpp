@@ -106,6 +106,20 @@ std::vector<Case> all_cases() {
     return cases;
 }
 
+// A stretch of one long sample, since drawing each tensor's own would be most of a run under an emulator.
+std::vector<float> normal_values(size_t count, std::mt19937 & random) {
+    static const std::vector<float> sample = [] {
+        std::vector<float>              values(1 << 18);
+        std::mt19937                    source(2);
+        std::normal_distribution<float> normal;
+        std::generate(values.begin(), values.end(), [&] { return normal(source); });
+        return values;
+    }();
+    GGML_ASSERT(count < sample.size());
+    const auto start = sample.begin() + random() % (sample.size() - count);
+    return { start, start + count };
+}
+
 Bytes random_contents(const ggml_tensor * tensor, std::mt19937 & random) {
     Bytes bytes(ggml_nbytes(tensor));
     if (tensor->type == GGML_TYPE_I64) {
@@ -114,8 +128,7 @@ Bytes random_contents(const ggml_tensor * tensor, std::mt19937 & random) {
         }
         return bytes;
     }
-    std::vector<float> values(ggml_nelements(tensor));
-    std::generate(values.begin(), values.end(), [&] { return std::normal_distribution<float>()(random); });
+    std::vector<float> values = normal_values(ggml_nelements(tensor), random);
     if (strcmp(tensor->name, "mask") == 0) {
         std::replace_if(values.begin(), values.end(), [](float x) { return x < -1.0f; }, -INFINITY);
     }
