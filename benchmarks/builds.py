@@ -85,7 +85,7 @@ def no_op(scratch: Path, project: Project) -> Figures:
 
 
 def compilers(scratch: Path, project: Project) -> Figures:
-    """every tenth C++ file of the plain build, with the pinned Clang and with this machine's compilers"""
+    """every twentieth C++ file of the plain build, with the pinned Clang and with this machine's compilers"""
     plain = Plain(project, scratch, NATIVE)
     plain.build(pack=False)
     folder = plain.root / NATIVE[0]
@@ -93,7 +93,7 @@ def compilers(scratch: Path, project: Project) -> Figures:
     commands = map(
         shlex.split, subprocess.run(listing, capture_output=True, text=True, check=True).stdout.splitlines()
     )
-    sample = [command[1:] for command in commands if command[-1].endswith(".cpp")][::10]
+    sample = [command[1:] for command in commands if command[-1].endswith(".cpp")][::20]
     names = ("g++", "clang++", *(f"clang++-{version}" for version in range(14, 30)))
     seconds = dict.fromkeys(["pinned", *filter(shutil.which, names)], 0.0)
     for command in sample:
