@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from forkship.compile.unity.lock import read_lock
 from forkship.errors import InputError
 from forkship.files import digest
 from forkship.plan.model import Plan, Target
@@ -60,6 +61,7 @@ def _build_job(plan: Plan, target: Target, pull_request: bool) -> BuildJob:
     needs_ccache = not target.ci.runner and (runner[0].startswith("macos") or not target.toolchain.is_pinned)
     tree = [[patch.sha256 for patch in plan.patches], [(file.path, file.data) for file in plan.staged]]
     settings = [(build.cmake, build.conan_settings, build.toolchain.profile_text) for build in target.builds]
+    groups = [read_lock(plan, build) for build in target.builds]
     return BuildJob(
         target=target.name,
         runner=runner,
@@ -67,7 +69,7 @@ def _build_job(plan: Plan, target: Target, pull_request: bool) -> BuildJob:
         packages=tuple(dict.fromkeys((*target.ci.packages, *["ccache"] * needs_ccache))),
         setup=target.ci.setup,
         minutes=target.ci.minutes,
-        cache_key=_cache_prefix(plan, target) + digest([plan.source, tree, settings])[:16],
+        cache_key=_cache_prefix(plan, target) + digest([plan.source, tree, settings, groups])[:16],
         restore_keys=tuple(_cache_prefix(plan, part) for part in (target, target.core) if part),
         pull_request=pull_request,
     )
