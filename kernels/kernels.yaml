@@ -10,6 +10,7 @@ hooks:
   - 0008-add-smoke-program.patch
   - 0009-add-upstream-test-cases.patch
   - 0010-skip-hadamard-rotation.patch
+  - 0017-flush-perplexity-log.patch
   - type-ids.yaml
   - op-ids.yaml
 

@@ -28,6 +28,7 @@ licenses:
 files:
   share/smoke/make_model.py: llama.cpp/make_model.py
   share/smoke/ask_server.py: llama.cpp/ask_server.py
+  share/smoke/score_text.py: llama.cpp/score_text.py
 
 # The model answers with the prompt's capital letter, which it can find only through the KV cache.
 smoke:
@@ -44,7 +45,8 @@ smoke:
           -n, 4, --temp, 0, --single-turn]
     expect: mmmm
   llama-perplexity scores:
-    run: ["{bundle}/program(llama-perplexity)", -m, tiny.gguf, -f, "{bundle}/licenses/LICENSE", -c, 128, -b, 128]
+    run: ["{python}", "{bundle}/share/smoke/score_text.py", "{bundle}/program(llama-perplexity)",
+          -m, tiny.gguf, -f, "{bundle}/licenses/LICENSE", -c, 128, -b, 128]
     expect: "Final estimate: PPL = [0-9]"
   llama-bench times:
     run: ["{bundle}/program(llama-bench)", -m, tiny.gguf, -p, 16, -n, 4, -r, 1]
