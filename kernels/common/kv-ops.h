@@ -41,7 +41,7 @@ struct kv_attention {
 // Our four ops, and ggml's FLASH_ATTN_EXT and MUL_MAT on our types. False for any other node.
 GGML_API bool kv_describe_attention(const struct ggml_tensor * node, struct kv_attention * attention);
 
-// Computes such a node in host memory, one decoded token at a time: slow, and meant for comparing.
+// Computes such a node in host memory, from decoded caches: slow, and meant for comparing.
 // It has no soft cap, ALiBi or sinks.
 GGML_API void kv_compute_plainly(const struct ggml_tensor * node);
 

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -24,11 +25,15 @@
 namespace {
 
 constexpr int    HEADS = 8, KV_HEADS = 2, POSITIONS = 3, SEQUENCES = 2, TOKENS = 203;
-constexpr int    THREADS   = 3;     // uneven over the heads, so that partial results are merged
+constexpr int    THREADS   = 2;     // ggml's threads spin, so more than the machine has would crawl
 constexpr double MAX_ERROR = 1e-3;  // mean squared, relative to the reference's
 
 using Bytes   = std::vector<uint8_t>;
 using Builder = std::function<ggml_tensor *(ggml_context *)>;
+
+struct Shape {
+    int heads = HEADS, positions = POSITIONS, kv_heads = KV_HEADS, sequences = SEQUENCES;
+};
 
 struct Case {
     std::string        kernel;
@@ -42,21 +47,21 @@ ggml_tensor * queries(ggml_context * ctx, int size) {
 }
 
 // As in a live cache, each token's heads lie together, and the name tells it from weights.
-ggml_tensor * cache(ggml_context * ctx, ggml_type type) {
-    ggml_tensor * tensor = ggml_new_tensor_4d(ctx, type, KV_HEAD, KV_HEADS, TOKENS, SEQUENCES);
+ggml_tensor * cache(ggml_context * ctx, ggml_type type, const Shape & shape = {}) {
+    ggml_tensor * tensor = ggml_new_tensor_4d(ctx, type, KV_HEAD, shape.kv_heads, TOKENS, shape.sequences);
     return ggml_permute(ctx, ggml_set_name(tensor, "cache_smoke"), 0, 2, 1, 3);
 }
 
-ggml_tensor * mask(ggml_context * ctx) {
-    return ggml_set_name(ggml_new_tensor_2d(ctx, GGML_TYPE_F16, TOKENS, POSITIONS), "mask");
+ggml_tensor * mask(ggml_context * ctx, const Shape & shape = {}) {
+    return ggml_set_name(ggml_new_tensor_2d(ctx, GGML_TYPE_F16, TOKENS, shape.positions), "mask");
 }
 
 ggml_tensor * rows(ggml_context * ctx, ggml_type type, int count) {
     return ggml_new_tensor_2d(ctx, type, KV_HEADS * KV_HEAD, count);
 }
 
-ggml_tensor * queries_by_head(ggml_context * ctx, int heads = HEADS, int positions = POSITIONS) {
-    return ggml_permute(ctx, ggml_new_tensor_4d(ctx, GGML_TYPE_F32, KV_HEAD, heads, positions, SEQUENCES), 0, 2, 1, 3);
+ggml_tensor * queries_by_head(ggml_context * ctx, const Shape & shape = {}) {
+    return ggml_permute(ctx, ggml_new_tensor_4d(ctx, GGML_TYPE_F32, KV_HEAD, shape.heads, shape.positions, shape.sequences), 0, 2, 1, 3);
 }
 
 std::vector<Case> all_cases() {
@@ -72,16 +77,20 @@ std::vector<Case> all_cases() {
         add([=](ggml_context * ctx) { return ggml_cpy(ctx, rows(ctx, GGML_TYPE_F32, 16), rows(ctx, type, 16)); });
         // Attention, with flash attention off and on
         add([=](ggml_context * ctx) { return ggml_mul_mat(ctx, cache(ctx, type), queries_by_head(ctx)); });
-        const auto add_flash = [&](ggml_type keys, int heads, int positions) {
+        const auto add_flash = [&](ggml_type keys, Shape shape) {
             add([=](ggml_context * ctx) {
-                return ggml_flash_attn_ext(ctx, queries_by_head(ctx, heads, positions), cache(ctx, keys), cache(ctx, type),
-                                           mask(ctx), 0.1f, 0.0f, 0.0f);
+                return ggml_flash_attn_ext(ctx, queries_by_head(ctx, shape), cache(ctx, keys, shape), cache(ctx, type, shape),
+                                           mask(ctx, shape), 0.1f, 0.0f, 0.0f);
             });
         };
-        // GPUs choose a kernel by the number of queries that share a KV head.
-        add_flash(type, HEADS, POSITIONS);
-        add_flash(GGML_TYPE_Q8_0, HEADS, 1);
-        add_flash(GGML_TYPE_F16, KV_HEADS, 1);
+        // Every backend chooses its code by the number of queries that share a KV head.
+        add_flash(GGML_TYPE_Q8_0, { HEADS, 1 });
+        add_flash(GGML_TYPE_F16, { KV_HEADS, 1 });
+        add_flash(type, { HEADS, 1 });
+        // With one KV head, its tokens are split between threads and their results merged.
+        for (const int positions : { 1, 3, 11 }) {
+            add_flash(type, { 3, positions, 1, 1 });
+        }
     }
     cases.push_back({ "attn_score_qjl", [](ggml_context * ctx) {
         return ggml_attn_score_qjl(ctx, queries(ctx, KV_QJL_SKETCH), cache(ctx, GGML_TYPE_QJL1_256), KV_HEADS);
@@ -106,18 +115,21 @@ std::vector<Case> all_cases() {
     return cases;
 }
 
-// A stretch of one long sample, since drawing each tensor's own would be most of a run under an emulator.
-std::vector<float> normal_values(size_t count, std::mt19937 & random) {
-    static const std::vector<float> sample = [] {
-        std::vector<float>              values(1 << 18);
-        std::mt19937                    source(2);
+constexpr int POOL_ROWS = 127;
+
+// Rows of normal values that tensors draw from. Encoding each tensor's own would be most of a run.
+const Bytes & pool_of(ggml_type type) {
+    static std::map<ggml_type, Bytes> pools;
+    Bytes &                           pool = pools[type];
+    if (pool.empty()) {
+        std::vector<float>              values(POOL_ROWS * KV_HEAD);
+        std::mt19937                    random(type);
         std::normal_distribution<float> normal;
-        std::generate(values.begin(), values.end(), [&] { return normal(source); });
-        return values;
-    }();
-    GGML_ASSERT(count < sample.size());
-    const auto start = sample.begin() + random() % (sample.size() - count);
-    return { start, start + count };
+        std::generate(values.begin(), values.end(), [&] { return normal(random); });
+        pool.resize(ggml_row_size(type, values.size()));
+        ggml_quantize_chunk(type, values.data(), pool.data(), 0, POOL_ROWS, KV_HEAD, nullptr);
+    }
+    return pool;
 }
 
 Bytes random_contents(const ggml_tensor * tensor, std::mt19937 & random) {
@@ -128,11 +140,15 @@ Bytes random_contents(const ggml_tensor * tensor, std::mt19937 & random) {
         }
         return bytes;
     }
-    std::vector<float> values = normal_values(ggml_nelements(tensor), random);
-    if (strcmp(tensor->name, "mask") == 0) {
-        std::replace_if(values.begin(), values.end(), [](float x) { return x < -1.0f; }, -INFINITY);
+    const Bytes & pool = pool_of(tensor->type);
+    for (size_t at = 0, size = pool.size() / POOL_ROWS; at < bytes.size(); at += size) {
+        memcpy(&bytes[at], &pool[random() % POOL_ROWS * size], std::min(size, bytes.size() - at));
     }
-    ggml_quantize_chunk(tensor->type, values.data(), bytes.data(), 0, ggml_nrows(tensor), tensor->ne[0], nullptr);
+    if (strcmp(tensor->name, "mask") == 0) {
+        auto * const biases = (ggml_fp16_t *) bytes.data();
+        std::replace_if(biases, biases + ggml_nelements(tensor), [](ggml_fp16_t x) { return ggml_fp16_to_fp32(x) < -1.0f; },
+                        ggml_fp32_to_fp16(-INFINITY));
+    }
     return bytes;
 }
 
