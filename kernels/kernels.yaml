@@ -33,6 +33,7 @@ stage:
     - cpu/attention.cpp
     - cpu/cache.h
     - cpu/tiles.h
+    - cpu/batch.h
     - cpu/readers.h
     - cpu/vector.h
     - cpu/vector-avx2.h

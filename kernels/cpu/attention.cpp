@@ -1,6 +1,6 @@
 // Attention, and raw scores, over caches of our types: for our ops, FLASH_ATTN_EXT and MUL_MAT alike.
 //
-// A *unit* is up to MAX_ROWS query rows that read one KV head. Threads take units in turn. When that
+// A *unit* is up to MAX_ROWS query rows that read one KV head. Threads take units as they come free. When that
 // would leave some idle, each unit's tokens are also split into parts, whose softmaxes are merged.
 #include <cmath>
 
@@ -11,7 +11,7 @@
 namespace kv {
 namespace {
 
-constexpr int MAX_ROWS         = 32;
+constexpr int MAX_ROWS         = 96;  // whole strips and whole panels
 constexpr int ITEMS_PER_THREAD = 8;  // an item is one part of one unit
 constexpr int CACHE_LINE       = 64;
 
@@ -62,7 +62,11 @@ class Attention {
         float * const own    = memory + params.ith * thread_floats();
         float * const shared = memory + params.nth * thread_floats();
         const int64_t parts  = parts_for(params.nth);
-        for (int64_t item = params.ith; item < units * parts; item += params.nth) {
+        if (params.ith == 0) {
+            ggml_threadpool_chunk_set(params.threadpool, params.nth);
+        }
+        ggml_barrier(params.threadpool);
+        for (int64_t item = params.ith; item < units * parts; item = ggml_threadpool_chunk_add(params.threadpool, 1)) {
             Softmax softmax(shared + (parts > 1 ? item : params.ith) * softmax_floats());
             attend(item / parts, item % parts, parts, softmax, own);
             if (a.values && parts == 1) {
@@ -88,7 +92,11 @@ class Attention {
     const int            unit_rows;
     const int64_t        units_per_head, units;
 
-    size_t thread_floats() const { return unit_rows * (keys.levels() + TILE) + TILE * std::max(keys.levels(), values.levels()); }
+    size_t query_floats() const { return unit_rows * keys.levels() + keys.panel_floats(unit_rows); }
+
+    size_t score_floats() const { return GGML_PAD(unit_rows, PANEL) * TILE; }
+
+    size_t thread_floats() const { return query_floats() + score_floats() + std::max(keys.buffer_floats(), values.buffer_floats()); }
 
     size_t softmax_floats() const { return a.values ? 2 * MAX_ROWS + unit_rows * values.levels() : 0; }
 
@@ -113,14 +121,15 @@ class Attention {
 
     void attend(int64_t unit, int64_t part, int64_t parts, Softmax & softmax, float * memory) const {
         const int     count   = rows_in(unit);
-        float * const queries = memory;
-        float * const scores  = queries + unit_rows * keys.levels();
-        float * const buffer  = scores + unit_rows * TILE;
+        const Queries queries = { count, memory, memory + unit_rows * keys.levels() };
+        float * const scores  = memory + query_floats();
+        float * const buffer  = scores + score_floats();
         Row           rows[MAX_ROWS];
         for (int r = 0; r < count; r++) {
             rows[r] = row_of(unit, r);
-            prepare_query(rows[r], queries + r * keys.levels());
+            prepare_query(rows[r], queries.rows + r * keys.levels());
         }
+        keys.arrange(queries);
         if (a.values) {
             std::fill_n(softmax.tops, count, -INFINITY);
             std::fill_n(softmax.totals, count, 0.0f);
@@ -134,10 +143,10 @@ class Attention {
             if (std::none_of(rows, rows + count, [&](const Row & row) { return sees_any(row, first, size); })) {
                 continue;
             }
-            keys.score(key_rows + first * a.keys->nb[1], size, count, queries, scores, buffer);
+            keys.score(key_rows + first * a.keys->nb[1], size, queries, scores, buffer);
             for (int r = 0; r < count; r++) {
                 if (a.polar_residual) {
-                    add_residuals(key_rows + first * a.keys->nb[1], size, queries + r * keys.levels(), scores + r * TILE);
+                    add_residuals(key_rows + first * a.keys->nb[1], size, queries.rows + r * keys.levels(), scores + r * TILE);
                 }
                 if (a.values) {
                     adjust(rows[r], first, size, scores + r * TILE);
@@ -220,8 +229,15 @@ class Attention {
         float lanes[LANES];
         store(lanes, tops);
         softmax.raise(row, *std::max_element(lanes, lanes + LANES), values.levels());
-        const float top = softmax.tops[row] == -INFINITY ? 0.0f : softmax.tops[row];
-        softmax.totals[row] += (float) ggml_vec_soft_max_f32(TILE, scores, scores, top);
+        const Floats shift = splat(softmax.tops[row] == -INFINITY ? 0.0f : -softmax.tops[row]);
+        Floats       total = splat(0.0f);
+        for (int t = 0; t < TILE; t += LANES) {
+            const Floats weights = exp_of_negative(add(load(scores + t), shift));
+            store(scores + t, weights);
+            total = add(total, weights);
+        }
+        sums4(total, total, total, total, lanes);
+        softmax.totals[row] += lanes[0];
     }
 
     void merge(int64_t unit, Softmax & whole, const Softmax & part) const {

@@ -1,11 +1,18 @@
 // The keys or the values of one attention node, of any type, as tiles in their own basis.
 #pragma once
 
+#include "batch.h"
 #include "ggml-cpu.h"
 #include "kv-cpu.h"
-#include "tiles.h"
 
 namespace kv {
+
+// Queries in the keys' basis: a row each, and for a batch also as panels.
+struct Queries {
+    int     count;
+    float * rows;
+    float * panels;
+};
 
 class Cache {
   public:
@@ -27,16 +34,39 @@ class Cache {
         }
     }
 
-    // `data` is the first token's row, and `buffer` has room for one unpacked tile.
-    void score(const char * data, int tokens, int rows, const float * queries, float * scores, float * buffer) const {
-        Tile tile{ data, tensor->nb[1], tokens, levels() };
-        const Format & reader = prepare(tile, rows, buffer);
-        for_rows(reader.score, tile, rows, queries, tile.levels, scores, TILE);
+    // Room for one unpacked tile.
+    size_t buffer_floats() const { return TILE * unpacked_step(); }
+
+    // Room for what arrange() makes of that many queries.
+    size_t panel_floats(int rows) const { return is_batch(rows) ? GGML_PAD(rows, PANEL) / PANEL * one_panel() : 0; }
+
+    void arrange(const Queries & queries) const {
+        for (int row = 0; is_batch(queries.count) && row < queries.count; row += PANEL) {
+            const Matrix rest{ queries.rows + row * levels(), (size_t) levels(), queries.count - row };
+            (is_signs() ? SignPanel::arrange : FloatPanel::arrange)(rest, levels(), queries.panels + row / PANEL * one_panel());
+        }
+    }
+
+    // `data` is the first token's row. `scores` has room for whole panels of rows.
+    void score(const char * data, int tokens, const Queries & queries, float * scores, float * buffer) const {
+        Tile           tile{ data, tensor->nb[1], tokens, levels() };
+        const Format & reader = is_signs() ? format : prepare(tile, queries.count, buffer);
+        if (!is_batch(queries.count)) {
+            return for_rows(reader.score, tile, queries.count, queries.rows, tile.levels, scores, TILE);
+        }
+        for (int row = 0; row < queries.count; row += PANEL) {
+            PanelScores panel;
+            (is_signs() ? SignPanel::score : FloatPanel::score)(tile, queries.panels + row / PANEL * one_panel(), panel);
+            panel.write(tokens, scores + row * TILE);
+        }
     }
 
     void weigh(const char * data, int tokens, int rows, const float * weights, float * sums, float * buffer) const {
-        Tile tile{ data, tensor->nb[1], tokens, levels() };
+        Tile           tile{ data, tensor->nb[1], tokens, levels() };
         const Format & reader = prepare(tile, rows, buffer);
+        if (is_batch(rows)) {
+            return weigh_batch(tile, rows, weights, sums);
+        }
         for_rows(reader.weigh, tile, rows, weights, TILE, sums, tile.levels);
     }
 
@@ -45,6 +75,13 @@ class Cache {
     const Format &      format;
 
     int blocks() const { return (int) (tensor->ne[0] / format.values); }
+
+    bool is_signs() const { return tensor->type == GGML_TYPE_QJL1_256; }
+
+    int one_panel() const { return (is_signs() ? SignPanel::floats : FloatPanel::floats)(levels()); }
+
+    // An odd number of cache lines, or a column of the tile would fall in a few of the cache's sets.
+    int unpacked_step() const { return levels() + 16; }
 
     static const Format & format_of(ggml_type type) {
         switch (type) {
@@ -60,19 +97,19 @@ class Cache {
     // Unpacks the tile if it is of one of ggml's own types, or if many rows would each decode it again.
     const Format & prepare(Tile & tile, int rows, float * buffer) const {
         const bool is_ours = &format != &FORMAT<FloatReader>;
-        if (tensor->type == GGML_TYPE_F32 || (is_ours && (rows <= 4 || tensor->type == GGML_TYPE_QJL1_256))) {
+        if (tensor->type == GGML_TYPE_F32 || (is_ours && (is_signs() ? !is_batch(rows) : rows <= 4))) {
             return format;
         }
         if (is_ours) {
-            format.unpack(tile, buffer);
+            format.unpack(tile, buffer, unpacked_step());
         } else {
             const ggml_to_float_t to_float = tensor->type == GGML_TYPE_F16 ? halves_to_floats : ggml_get_type_traits(tensor->type)->to_float;
             for (int token = 0; token < tile.tokens; token++) {
-                to_float(tile.data + token * tile.stride, buffer + token * tile.levels, tile.levels);
+                to_float(tile.data + token * tile.stride, buffer + token * unpacked_step(), tile.levels);
             }
         }
         tile.data   = (const char *) buffer;
-        tile.stride = tile.levels * sizeof(float);
+        tile.stride = unpacked_step() * sizeof(float);
         return FORMAT<FloatReader>;
     }
 

@@ -18,8 +18,8 @@ struct Tile {
     int          levels;  // in a row
 };
 
-template <typename Reader> static KV_INLINE Reader reader_at(const Tile & tile, int token, int block) {
-    return Reader((const typename Reader::Block *) (tile.data + token * tile.stride) + block);
+template <typename Reader> static KV_INLINE auto block_at(const Tile & tile, int token, int block) {
+    return (const typename Reader::Block *) (tile.data + token * tile.stride) + block;
 }
 
 // A live cache interleaves its heads, so one head's rows are too far apart for the CPU to foresee.
@@ -44,7 +44,7 @@ template <typename Reader, int Rows> static void score_rows(const Tile & tile, c
             pair[0] = pair[1] = splat(0.0f);
         }
         for (int block = 0; block < tile.levels / Reader::LEVELS; block++) {
-            const Reader first = reader_at<Reader>(tile, token, block), second = reader_at<Reader>(tile, next, block);
+            const Reader first(block_at<Reader>(tile, token, block)), second(block_at<Reader>(tile, next, block));
 #pragma GCC unroll 4
             for (int i = 0; i < Reader::LEVELS; i += LANES) {
                 const Floats a = first.levels(i), b = second.levels(i);
@@ -78,7 +78,7 @@ template <typename Reader, int Rows> static void weigh_rows(const Tile & tile, c
             parts[row][1] = load(sums + row * tile.levels + first + LANES);
         }
         for (int token = 0; token < tile.tokens; token++) {
-            const Reader reader = reader_at<Reader>(tile, token, block);
+            const Reader reader(block_at<Reader>(tile, token, block));
             const Floats a = reader.levels(i), b = reader.levels(i + LANES);
             for (int row = 0; row < Rows; row++) {
                 const Floats weight = splat(weights[row * TILE + token]);
@@ -93,10 +93,12 @@ template <typename Reader, int Rows> static void weigh_rows(const Tile & tile, c
     }
 }
 
-template <typename Reader> static void unpack(const Tile & tile, float * levels) {
+template <typename Reader> static void unpack(const Tile & tile, float * rows, int step) {
     for (int token = 0; token < tile.tokens; token++) {
+        fetch_for_next_tile<Reader>(tile, token);
+        float * levels = rows + token * step;
         for (int block = 0; block < tile.levels / Reader::LEVELS; block++) {
-            const Reader reader = reader_at<Reader>(tile, token, block);
+            const Reader reader(block_at<Reader>(tile, token, block));
             for (int i = 0; i < Reader::LEVELS; i += LANES, levels += LANES) {
                 store(levels, reader.levels(i));
             }
@@ -111,7 +113,7 @@ struct Format {
     int values, levels;  // in a block
     void (*rotate)(const float *, float *);
     void (*unrotate)(const float *, float *);
-    void (*unpack)(const Tile &, float *);
+    void (*unpack)(const Tile &, float *, int);
     Product score[3], weigh[3];  // for 1, 2 and 4 rows
 };
 

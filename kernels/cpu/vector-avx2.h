@@ -13,9 +13,11 @@ static KV_INLINE Floats splat_half(uint16_t x) { return _mm256_cvtph_ps(_mm_set1
 static KV_INLINE Floats load(const float * x) { return _mm256_loadu_ps(x); }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *) x)); }
 static KV_INLINE void   store(float * x, Floats a) { _mm256_storeu_ps(x, a); }
+static KV_INLINE Floats add(Floats a, Floats b) { return _mm256_add_ps(a, b); }
 static KV_INLINE Floats mul(Floats a, Floats b) { return _mm256_mul_ps(a, b); }
 static KV_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 static KV_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+static KV_INLINE Floats as_exponent(Floats a) { return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23)); }
 
 static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out) {
     const Floats ab  = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));

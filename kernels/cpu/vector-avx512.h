@@ -1,5 +1,6 @@
-// The includer provides the intrinsics.
 #pragma once
+
+#include <immintrin.h>
 
 namespace kv {
 
@@ -12,9 +13,11 @@ static KV_INLINE Floats splat_half(uint16_t x) { return _mm512_cvtph_ps(_mm256_s
 static KV_INLINE Floats load(const float * x) { return _mm512_loadu_ps(x); }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *) x)); }
 static KV_INLINE void   store(float * x, Floats a) { _mm512_storeu_ps(x, a); }
+static KV_INLINE Floats add(Floats a, Floats b) { return _mm512_add_ps(a, b); }
 static KV_INLINE Floats mul(Floats a, Floats b) { return _mm512_mul_ps(a, b); }
 static KV_INLINE Floats max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 static KV_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+static KV_INLINE Floats as_exponent(Floats a) { return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23)); }
 
 static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out) {
     const Floats ab  = _mm512_add_ps(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));

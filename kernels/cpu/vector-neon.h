@@ -17,11 +17,17 @@ static KV_INLINE Floats splat_half(uint16_t x) { return { widen(vdup_n_u16(x)), 
 static KV_INLINE Floats load(const float * x) { return { vld1q_f32(x), vld1q_f32(x + 4) }; }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return { widen(vld1_u16(x)), widen(vld1_u16(x + 4)) }; }
 static KV_INLINE void   store(float * x, Floats a) { vst1q_f32(x, a.low), vst1q_f32(x + 4, a.high); }
+static KV_INLINE Floats add(Floats a, Floats b) { return { vaddq_f32(a.low, b.low), vaddq_f32(a.high, b.high) }; }
 static KV_INLINE Floats mul(Floats a, Floats b) { return { vmulq_f32(a.low, b.low), vmulq_f32(a.high, b.high) }; }
 static KV_INLINE Floats max(Floats a, Floats b) { return { vmaxq_f32(a.low, b.low), vmaxq_f32(a.high, b.high) }; }
 
 static KV_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
     return { vfmaq_f32(c.low, a.low, b.low), vfmaq_f32(c.high, a.high, b.high) };
+}
+
+static KV_INLINE Floats as_exponent(Floats a) {
+    return { vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a.low), 23)),
+             vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a.high), 23)) };
 }
 
 static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out) {

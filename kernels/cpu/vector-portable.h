@@ -20,9 +20,11 @@ static KV_INLINE Floats splat_half(uint16_t x) { return splat(GGML_CPU_FP16_TO_F
 static KV_INLINE Floats load(const float * x) { return each_lane([&](int i) { return x[i]; }); }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return each_lane([&](int i) { return GGML_CPU_FP16_TO_FP32(x[i]); }); }
 static KV_INLINE void   store(float * x, Floats a) { memcpy(x, &a, sizeof(a)); }
+static KV_INLINE Floats add(Floats a, Floats b) { return a + b; }
 static KV_INLINE Floats mul(Floats a, Floats b) { return a * b; }
 static KV_INLINE Floats max(Floats a, Floats b) { return each_lane([&](int i) { return a[i] > b[i] ? a[i] : b[i]; }); }
 static KV_INLINE Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
+static KV_INLINE Floats as_exponent(Floats a) { return (Floats) ((Indices) a << 23); }
 
 static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out) {
     for (const Floats & x : { a, b, c, d }) {

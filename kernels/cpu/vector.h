@@ -2,7 +2,8 @@
 //
 //   LANES, Floats, Indices      a vector of floats, and of 32-bit fields
 //   splat, load, store          splat_half and load_halves read fp16
-//   mul, max, mul_add           mul_add(a, b, c) is a * b + c
+//   add, mul, max, mul_add      mul_add(a, b, c) is a * b + c; max(a, NaN) is NaN
+//   as_exponent(a)              the float whose exponent field is a's low eight bits, if the ninth is clear
 //   sums4(a, b, c, d, out)      the sum of each of four vectors
 //   fields<Step>(bytes, skip)   lane i starts at bit skip + Step * i. Higher bits are left over.
 //                               Each group of eight lanes reads one 32-bit word.
@@ -40,10 +41,7 @@ static constexpr SignFlips sign_flips;
 
 }  // namespace kv
 
-#if defined(KV_VECTOR_HEADER)  // lets a test bring an instruction set that its CPU lacks
-#    include KV_VECTOR_HEADER
-#elif defined(__AVX512F__) && defined(__AVX512DQ__)
-#    include <immintrin.h>
+#if defined(__AVX512F__) && defined(__AVX512DQ__)
 #    include "vector-avx512.h"
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #    include "vector-avx2.h"
@@ -52,3 +50,20 @@ static constexpr SignFlips sign_flips;
 #else
 #    include "vector-portable.h"
 #endif
+
+namespace kv {
+
+// e^x for x <= 0. Below -88 it is zero, where a denormal would slow every product that used it.
+static KV_INLINE Floats exp_of_negative(Floats x) {
+    constexpr float ROUNDER = 0x1.8p23f + 127;  // Adding it leaves the biased whole part in the low bits.
+    const Floats    power   = max(splat(-127.0f), mul(x, splat(1.44269504f)));
+    const Floats    rounded = add(power, splat(ROUNDER));
+    const Floats    rest    = add(power, mul_add(rounded, splat(-1.0f), splat(ROUNDER)));
+    Floats          sum     = splat(0.00132647272f);
+    for (const float coefficient : { 0.00967151281f, 0.0555073374f, 0.240222421f, 0.693146978f, 1.0f }) {  // 2^rest, to 1e-7
+        sum = mul_add(sum, rest, splat(coefficient));
+    }
+    return mul(sum, as_exponent(rounded));
+}
+
+}  // namespace kv

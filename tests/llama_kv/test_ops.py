@@ -10,8 +10,9 @@ from tests.llama_kv.ggml import F16, Ggml
 pytestmark = pytest.mark.bundle
 
 # Sequences, positions, heads, KV heads, tokens: one query; odd groups and a part of a tile;
-# several units for a head; fewer heads than threads.
-SHAPES = [(1, 1, 32, 8, 256), (2, 3, 6, 2, 67), (1, 19, 7, 1, 130), (1, 1, 1, 1, 1), (1, 1, 2, 1, 700)]
+# several units for a head, ending in a part of a panel, and in less than a batch; fewer heads than threads.
+SHAPES = [(1, 1, 32, 8, 256), (2, 3, 6, 2, 67), (1, 19, 7, 1, 130), (1, 33, 6, 2, 65)]
+SHAPES += [(1, 1, 1, 1, 1), (1, 1, 2, 1, 700)]
 THREADS = (1, 2, 7)
 
 
@@ -135,6 +136,7 @@ def test_the_fused_op(ggml, shape, masking):
     check(ggml, build, attention(queries, keys.decoded, values.decoded, 0.2, mask))
 
 
+@pytest.mark.parametrize("positions", [1, 3, 13])
 @pytest.mark.parametrize("size", [128, 256])
 @pytest.mark.parametrize(
     ("key_type", "value_type", "similarity"),
@@ -149,9 +151,9 @@ def test_the_fused_op(ggml, shape, masking):
     ],
 )
 def test_flash_attention_matches_the_reference_and_resembles_true_attention(
-    ggml, size, key_type, value_type, similarity
+    ggml, positions, size, key_type, value_type, similarity
 ):
-    queries, mask, scale = normal(2, 5, 6, size, seed=1), causal_mask(5, 150, 100), size**-0.5
+    queries, mask, scale = normal(2, positions, 6, size, seed=1), causal_mask(positions, 150, 100), size**-0.5
     keys, values = (
         Cache(key_type, normal(2, 150, 2, size)),
         Cache(value_type, normal(2, 150, 2, size, seed=2)),
