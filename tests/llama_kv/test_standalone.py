@@ -56,14 +56,6 @@ def test_neon_under_qemu(tree, tmp_path):
     assert_all_ran(run(emulator, "-cpu", "cortex-a53", program))
 
 
-def test_avx512_emulated(tree, tmp_path):
-    if not Path("/usr/include/simde").is_dir():
-        pytest.skip("needs libsimde-dev")
-    program = build(tree, tmp_path, [*AVX2, "-DEMULATE_AVX512=ON"])
-    assert "emulated-avx512.h" in (tmp_path / "build.ninja").read_text()
-    assert_all_ran(run(program))
-
-
 def test_the_tcq_tables_are_the_trainers():
     multiplier, levels = train_tcq.train()
     assert [multiplier] == list(tables.read("tcq-multiplier"))

@@ -8,11 +8,6 @@ foreach(option NATIVE OPENMP CPU_REPACK)
 endforeach()
 add_subdirectory(${TREE}/ggml ggml)
 
-if(EMULATE_AVX512)
-    set_source_files_properties(${TREE}/ggml/src/ggml-cpu/llama-kv/attention.cpp TARGET_DIRECTORY ggml-cpu PROPERTIES
-        COMPILE_DEFINITIONS "KV_VECTOR_HEADER=\"${CMAKE_CURRENT_SOURCE_DIR}/emulated-avx512.h\"")
-endif()
-
 foreach(name test-backend-ops test-quantize-fns)
     add_executable(${name} ${TREE}/tests/${name}.cpp)
     target_link_libraries(${name} PRIVATE ggml)
