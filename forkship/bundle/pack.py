@@ -1,6 +1,5 @@
 """Writes an archive whose bytes depend on nothing but the files' names, contents and execute bits."""
 
-import gzip
 import os
 import shutil
 import stat
@@ -11,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 
+from forkship.bundle.deflate import gzip_writer
 from forkship.files import replacing, walk
 from forkship.toolchain.environment import FIXED_TIME
 
@@ -46,7 +46,7 @@ def _link_text(path: Path) -> str:
 
 def _write_tar(members: Iterator[_Member], stream: BinaryIO) -> None:
     with (
-        gzip.GzipFile("", "wb", compresslevel=6, fileobj=stream, mtime=0) as compressed,
+        gzip_writer(stream) as compressed,
         tarfile.open(fileobj=compressed, mode="w", format=tarfile.PAX_FORMAT) as tar,
     ):
         for name, path, mode in members:

@@ -6,7 +6,6 @@ import gc
 gc.disable()
 
 import atexit
-import os
 import sys
 import textwrap
 from contextlib import ExitStack
@@ -49,8 +48,7 @@ def main() -> None:
 
 def _dispatch(request: Request, display: PlainDisplay) -> None:
     plan = request.plan
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    scons.SetOption("num_jobs", max(cores or 1, worker_slots()))  # -j overrides it
+    scons.SetOption("num_jobs", max(posix.cores(), worker_slots()))  # -j overrides it
     scons.SetOption("no_progress", True)
     timeline = Timeline()
     pool = JobPool(scons.GetOption("num_jobs"), plan.state)

@@ -30,6 +30,11 @@ _children: dict["subprocess.Popen[bytes]", Callable[[], None]] = {}  # to what s
 _starting = threading.Lock()
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None]) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -64,8 +64,8 @@ def test_a_change_to_the_tools_own_code_is_noticed(project, tmp_path):
         (package.parent / name).symlink_to(REPOSITORY / name)
     project.env["PYTHONPATH"] = str(package.parent)
     project.scons()
-    source = package / "bundle/pack.py"
-    write(source, source.read_text().replace("compresslevel=6", "compresslevel=1"))
+    source = package / "bundle/deflate.py"
+    write(source, source.read_text().replace("compressobj(6", "compressobj(1"))
     first = project.bundle.read_bytes()
     assert "Forkship's code changed" in project.scons()
     assert project.bundle.read_bytes() != first
