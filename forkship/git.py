@@ -114,8 +114,9 @@ class Git:
                 size = int(git.stdout.readline().split()[2])
                 yield git.stdout.read(size + 1)[:-1]
 
-    def store(self, data: bytes) -> str:
-        return self.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
+    def store_each(self, contents: Iterable[bytes]) -> list[str]:
+        commands = (b"blob\nmark :1\ndata %d\n%b\nget-mark :1\n" % (len(data), data) for data in contents)
+        return self.text("fast-import", "--quiet", stdin=b"".join(commands)).split()
 
     def write_tree(self, entries: dict[str, Entry]) -> str:
         git = self.with_index("scratch")

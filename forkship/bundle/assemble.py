@@ -3,7 +3,6 @@
 import mmap
 import os
 import posixpath
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from forkship.compile.commands import INSTALL_PREFIX, cmake_folder
 from forkship.compile.model import BuildModel
 from forkship.compile.unity.lock import read_lock
 from forkship.contents import INSIDE, Contents, open_contents
-from forkship.errors import BuildError, suggest
+from forkship.errors import BuildError
 from forkship.files import digest, sha256, sha256_file, to_json, walk
 from forkship.manifest import (
     FORMAT,
@@ -27,6 +26,7 @@ from forkship.manifest import (
 )
 from forkship.plan.documents import where
 from forkship.plan.model import Plan, Target
+from forkship.plan.patterns import files_matching
 from forkship.plan.series import Patch
 from forkship.toolchain.conda import RUNTIME_FOLDER
 from forkship.toolchain.packages import linked_packages
@@ -67,12 +67,7 @@ def _add(folder: Path, path: str, data: bytes, subject: str, *, executable: bool
 def _add_licenses(plan: Plan, target: Target, tree_paths: list[str], folder: Path) -> None:
     paths = {path for path in tree_paths if "/" not in path and path.upper().startswith(_USUAL_LICENSES)}
     for pattern in target.licenses:
-        matches = [path for path in tree_paths if fnmatchcase(path, pattern)]
-        if not matches:
-            raise BuildError(
-                where(pattern), f"no licence matches '{pattern}'", remedy=suggest(pattern, tree_paths)
-            )
-        paths.update(matches)
+        paths.update(files_matching(pattern, tree_paths))
     for path in sorted(paths):
         name = "licenses/" + path.removeprefix("licenses/")
         _add(folder, name, (plan.tree / path).read_bytes(), f"the licence {path}")

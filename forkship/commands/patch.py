@@ -20,7 +20,7 @@ from forkship.patching.project_file import source_keys
 from forkship.patching.work import Work
 from forkship.plan.documents import typed
 from forkship.plan.model import Plan
-from forkship.plan.resolve import PROJECT_FILE, find_project, resolve
+from forkship.plan.resolve import require_project, resolve
 from forkship.plan.schema import Source
 from forkship.source.pin import FORMS, LATEST
 
@@ -63,9 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    root = find_project()
-    if root is None:
-        raise InputError("patch", f"there is no {PROJECT_FILE} here or above", remedy="run `forkship init`")
+    root = require_project()
     lock = nullcontext() if arguments.act is _check else checkout_lock(root, partial(print, file=sys.stderr))
     with lock, open_bench(root) as bench:
         status: int | None = arguments.act(resolve(root), bench, arguments)

@@ -5,7 +5,6 @@ a clean build's. Whenever anything that CMake read changes, the folder goes and 
 """
 
 import shutil
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
@@ -15,10 +14,11 @@ from forkship.compile.graph import Graph
 from forkship.compile.model import BuildModel, request_model
 from forkship.compile.options import check_options
 from forkship.compile.trace import files_named, files_read_outside, read_trace
-from forkship.errors import InputError, suggest
+from forkship.errors import InputError
 from forkship.files import digest, fresh_folder, sha256_file, to_json, write_if_changed
-from forkship.plan.documents import shown, where
+from forkship.plan.documents import shown
 from forkship.plan.model import Plan, Target
+from forkship.plan.patterns import files_matching
 from forkship.plan.staging import C_FAMILY
 from forkship.task import Task
 from forkship.toolchain.environment import (
@@ -58,8 +58,7 @@ def configure(plan: Plan, target: Target, checkout: Checkout, task: Task) -> Non
         remedy = f"set source.subfolder, perhaps to {min(projects, key=len)}" if projects else ""
         raise InputError(shown(plan.tree), "the source has no CMakeLists.txt at its top", remedy=remedy)
     for pattern in target.cmake.cold:
-        if not any(fnmatchcase(path, pattern) for path in paths):
-            raise InputError(where(pattern), f"no file matches '{pattern}'", remedy=suggest(pattern, paths))
+        files_matching(pattern, paths)
 
     def key(inputs: list[str]) -> str:
         contents = [sha256_file(Path(file)) if Path(file).is_file() else None for file in inputs]

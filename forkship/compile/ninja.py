@@ -98,7 +98,10 @@ def compile_targets(ninja: Ninja) -> list[Path]:
     artifacts = [
         ninja.folder / file["path"] for entry in ninja.closure for file in entry.get("artifacts", ())
     ]
-    return [*(artifacts or [ninja.folder / ".ninja_log"]), *outside_inputs(plan, target, ninja.task)]
+    return [
+        *(artifacts or [ninja.folder / ".ninja_log"]),
+        *outside_inputs(plan, target, ninja.graph, ninja.task),
+    ]
 
 
 def _build(ninja: Ninja, goals: list[str]) -> None:

@@ -36,7 +36,7 @@ def bundle_steps(
             from forkship.bundle.candidate import make_candidate
 
             fresh_folder(candidate.parent)
-            files = reuse.keep_bundle(make_candidate(plan, target, checkout, candidate, memo, task), task)
+            files = reuse.keep_bundle(make_candidate(plan, target, checkout, candidate, memo, task), built)
         return Outcome(files, sha256_file(candidate))
 
     def run_gate(task: Task) -> Outcome:

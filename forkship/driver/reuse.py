@@ -19,7 +19,6 @@ from forkship.plan.documents import beside, read_text, where
 from forkship.plan.model import Plan, Target
 from forkship.plan.schema import Emulator
 from forkship.stage_cache import StageCache
-from forkship.task import Task
 from forkship.toolchain.conan import BUILD_PROFILE
 from forkship.toolchain.conan_recipes import local_recipes
 from forkship.toolchain.environment import compiler_identity
@@ -76,12 +75,11 @@ class Reuse:
             for file in self._found or ()
         ]
 
-    def keep_bundle(self, files: list[Path], task: Task) -> list[Path]:
-        from forkship.compile.inputs import outside_inputs
-
+    def keep_bundle(self, files: list[Path], built: tuple[Step, ...]) -> list[Path]:
         if not self.is_on:
             return files
-        reads = {file for build in self._target.builds for file in outside_inputs(self._plan, build, task)}
+        watched = {Path(file) for step in built if step.stage == "compile" for file in step.record().outputs}
+        reads = {file for file in watched if not file.is_relative_to(self._plan.build)}
         self._cache.store(self._bundle_key(), files, reads)
         return [*files, *sorted(reads)]
 

@@ -1,9 +1,10 @@
-"""The two small languages in project files: `{placeholders}` and regular expressions."""
+"""The small languages in project files: `{placeholders}`, regular expressions and globs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 
-from forkship.errors import InputError, unknown_name
+from forkship.errors import BuildError, InputError, suggest, unknown_name
 from forkship.plan.documents import Text, where
 
 # `${name}` belongs to CMake or the shell, and `{{name}}` stands for `{name}` itself.
@@ -27,3 +28,10 @@ def compile_pattern(text: str, *, regex: bool) -> re.Pattern[str]:
         return re.compile(text if regex else re.escape(text), re.MULTILINE)
     except (re.error, OverflowError, RecursionError) as error:
         raise InputError(where(text), f"not a valid regular expression: {error}", found=text) from None
+
+
+def files_matching(glob: str, paths: Collection[str]) -> list[str]:
+    """At least one: a glob that matches nothing is a typo, or upstream has moved the files."""
+    if matches := [path for path in paths if fnmatchcase(path, glob)]:
+        return matches
+    raise BuildError(where(glob), f"no file matches '{glob}'", remedy=suggest(glob, paths))

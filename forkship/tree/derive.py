@@ -1,13 +1,12 @@
 """pristine + series = patched; patched + kernels = the tree. Both are git tree ids."""
 
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 
-from forkship.errors import BuildError, suggest
+from forkship.errors import BuildError
 from forkship.git import FILE, Entry, Git
 from forkship.plan.documents import where
 from forkship.plan.model import Plan
-from forkship.plan.patterns import compile_pattern
+from forkship.plan.patterns import compile_pattern, files_matching
 from forkship.plan.schema import Forbidden
 from forkship.plan.series import UNEXPORTED, Diff, Edits
 from forkship.tree.diffs import apply_diff
@@ -32,11 +31,11 @@ def apply_patch(
 
 def staged_tree(plan: Plan, store: Git, patched: str) -> str:
     entries = store.entries(patched)
-    for file in plan.staged:
+    for file, blob in zip(plan.staged, store.store_each(file.data for file in plan.staged), strict=True):
         if file.path in entries:
             remedy = "stage it under another name, or change the existing file with a patch"
             raise BuildError(file.declared_at, f"the source already has {file.path}", remedy=remedy)
-        entries[file.path] = Entry(FILE, store.store(file.data))
+        entries[file.path] = Entry(FILE, blob)
     for forbidden in plan.forbid:
         _check_absent(store, entries, forbidden)
     tree = store.write_tree(entries)
@@ -49,10 +48,7 @@ def staged_tree(plan: Plan, store: Git, patched: str) -> str:
 
 
 def _check_absent(store: Git, entries: dict[str, Entry], forbidden: Forbidden) -> None:
-    paths = [path for path in entries if fnmatchcase(path, forbidden.files)]
-    if not paths:
-        remedy = suggest(forbidden.files, entries)
-        raise BuildError(where(forbidden.text), f"no file matches '{forbidden.files}'", remedy=remedy)
+    paths = files_matching(forbidden.files, entries)
     pattern = compile_pattern(forbidden.text, regex=forbidden.regex)
     hits = []
     for path, content in zip(paths, store.read_each(entries[path].blob for path in paths), strict=True):

@@ -53,7 +53,8 @@ def _is_copy_or_rename(change: FileDiff) -> bool:
 def _apply(store: Git, tree: str, diff: Diff, text: bytes) -> str:
     """On the index alone, so that no outer repository or working folder can make git skip a file."""
     git = store.with_index("scratch")
-    git.run("read-tree", tree)
+    if git.attempt("write-tree")[1].strip() != tree.encode():  # The patch before usually left it there.
+        git.run("read-tree", tree)
     strip = [] if diff.strip is None else [f"-p{diff.strip}"]
     applied, _, messages = git.attempt("apply", "--cached", "--whitespace=nowarn", *strip, stdin=text)
     if not applied:

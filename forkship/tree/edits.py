@@ -20,7 +20,7 @@ def apply_edits(store: Git, tree: str, patch: Edits) -> str:
             raise BuildError(where(edit.file), f"the source has no file {edit.file}", remedy=remedy)
         text = store.read(entry.blob).decode(errors="surrogateescape")
         edited = edit_text(text, edit).encode(errors="surrogateescape")
-        entries[edit.file] = Entry(entry.mode, store.store(edited))
+        entries[edit.file] = Entry(entry.mode, *store.store_each([edited]))
     return store.write_tree(entries)
 
 

@@ -68,7 +68,7 @@ def test_cold_files_alone_are_compiled_for_size(project):
     project.append("upstream/src/tiny.c", "#ifdef __OPTIMIZE_SIZE__\n#error small\n#endif\n")
     assert "#error fast" in project.scons(status=1)
     project.replace("forkship.yaml", "cmake:\n", "cmake:\n  cold: [clo.*]\n")
-    assert "forkship.yaml:6: no file matches 'clo.*'" in project.scons(status=2)
+    assert "forkship.yaml:6: no file matches 'clo.*'" in project.scons(status=1)
     project.replace("forkship.yaml", "clo.*", "cli.*")
     project.scons()
     assert project.manifest()["cmake"]["cold"] == ["cli.*"]

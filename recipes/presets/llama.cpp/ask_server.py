@@ -43,7 +43,7 @@ def main(prompt: str, *command: str) -> None:
             while (answer := complete(port, prompt)) is None:
                 if server.poll() is not None:
                     sys.exit(f"the server exited with status {server.returncode}")
-                time.sleep(0.05)
+                time.sleep(0.01)
         finally:
             server.kill()
     print(f"\nanswer: {answer}")
