@@ -93,22 +93,28 @@ def prompt_batch(scratch: Path) -> Figures:
 
 
 def encoding(scratch: Path) -> Figures:
-    """Microseconds to encode 128 values, on one thread."""
-    ggml = Ggml(unpacked_bundle(scratch) / "lib", "x64")
-    ggml.ggml_cpu_init()
+    """Microseconds for SET_ROWS to encode 128 values, on one thread."""
     rows = np.random.default_rng(1).standard_normal((8192, 128), np.float32)
     figures = {}
-    for name, type in TYPES.items():
-        seconds = min(_seconds(lambda type=type: ggml.quantize(type, rows)) for _ in range(5))
-        figures[f"{name} us"] = round(seconds / len(rows) * 1e6, 2)
+    for variant, ggml in _variants(scratch):
+        for name, type in TYPES.items():
+            with ggml.graph(1) as graph:
+                cache = graph.op("new_tensor_2d", type, 128, len(rows))
+                graph.prepare(graph.op("set_rows", cache, *map(graph.tensor, (rows, np.arange(len(rows))))))
+                seconds = min(_seconds(graph.compute) for _ in range(_ROUNDS))
+            figures[f"{variant} {name} us"] = round(seconds / len(rows) * 1e6, 2)
     return figures
 
 
+def _variants(scratch: Path) -> list[tuple[str, Ggml]]:
+    folder = unpacked_bundle(scratch) / "lib"
+    return [(name, ggml) for name in ("haswell", "skylakex") if (ggml := Ggml(folder, name)).runs_here]
+
+
 def _compare_all(scratch: Path, shapes: list[tuple[int, int]]) -> Figures:
-    folder, figures = unpacked_bundle(scratch) / "lib", {}
-    for variant in ("haswell", "skylakex"):
-        ggml = Ggml(folder, variant)
-        for tokens, positions in shapes if ggml.runs_here else ():
+    figures = {}
+    for variant, ggml in _variants(scratch):
+        for tokens, positions in shapes:
             for cases in (ATTENTION, SCORES):
                 seconds = _time_in_turn(ggml, cases, tokens, positions)
                 baseline, *others = seconds

@@ -40,12 +40,12 @@ def perplexity(scratch: Path) -> Figures:
 
 
 def generation(scratch: Path) -> Figures:
-    """llama-bench tokens a second at depth 4,096, for the same model with heads of 128."""
+    """llama-bench tokens a second at depth 4,096, reading and generating, with heads of 128."""
     bundle, figures = unpacked_bundle(scratch), {}
     for pair in WIDE_HEAD:
-        options = ["-d", "4096", "-p", "0", "-n", "32", "-r", "3", "-o", "json"]
-        (result,) = json.loads(_run(bundle / "bin/llama-bench", 128, pair, options).stdout)
-        figures[pair] = round(result["avg_ts"], 1)
+        options = ["-d", "4096", "-p", "256", "-n", "32", "-r", "3", "-o", "json"]
+        for result in json.loads(_run(bundle / "bin/llama-bench", 128, pair, options).stdout):
+            figures[f"{pair} {'prompt' if result['n_prompt'] else 'generation'}"] = round(result["avg_ts"], 1)
     return figures
 
 

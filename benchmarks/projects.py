@@ -44,7 +44,7 @@ class Project:
 PROJECTS = {
     project.name: project
     for project in (
-        Project("llama-kv", "src/llama-context.cpp", "common/polar-codec.c", ROOT),
+        Project("llama-kv", "src/llama-context.cpp", "common/kv-codecs.c", ROOT),
         Project("whisper", "src/whisper.cpp", folder=ROOT / "examples/whisper"),
         Project("generated", "part0/file0.cpp", "boost.cpp", scale=1),
         Project("generated-10x", "part0/file0.cpp", "boost.cpp", scale=10),

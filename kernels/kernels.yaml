@@ -20,10 +20,12 @@ stage:
     - common/kv-blocks.h
     - common/kv-sketch.h
     - common/kv-codecs.h
-    - common/tbq-codec.c
-    - common/tcq-codec.c
-    - common/qjl-codec.c
-    - common/polar-codec.c
+    - common/kv-codecs.c
+    - common/kv-encoders.h
+    - common/tbq-codec.h
+    - common/tcq-codec.h
+    - common/qjl-codec.h
+    - common/polar-codec.h
     - common/kv-ops.h
     - common/kv-ops.c
     - common/kv-plain.c

@@ -27,30 +27,6 @@ KV_TYPES(KV_DECLARE_CODEC)
 }
 #endif
 
-// Defines those three from name_encode(values, block) and name_decode(block, values).
-#define KV_DEFINE_CODEC(name, block, bytes)                                                             \
-    static_assert(sizeof(block_##name) == bytes, "wrong block size for " #name);                        \
-                                                                                                        \
-    void quantize_row_##name##_ref(const float * x, void * y, int64_t n) {                              \
-        GGML_ASSERT(n % block == 0);                                                                    \
-        for (int64_t i = 0; i < n / block; i++) {                                                       \
-            name##_encode(x + i * block, (block_##name *) y + i);                                       \
-        }                                                                                               \
-    }                                                                                                   \
-                                                                                                        \
-    void dequantize_row_##name(const void * x, float * y, int64_t n) {                                  \
-        GGML_ASSERT(n % block == 0);                                                                    \
-        for (int64_t i = 0; i < n / block; i++) {                                                       \
-            name##_decode((const block_##name *) x + i, y + i * block);                                 \
-        }                                                                                               \
-    }                                                                                                   \
-                                                                                                        \
-    size_t quantize_##name(const float * x, void * y, int64_t rows, int64_t n, const float * imatrix) { \
-        GGML_UNUSED(imatrix);                                                                           \
-        quantize_row_##name##_ref(x, y, rows * n);                                                      \
-        return (size_t) (rows * n / block) * sizeof(block_##name);                                      \
-    }
-
 #define KV_TYPE_TRAITS(id, name, block)              \
     [id] = {                                         \
         .type_name      = #name,                     \

@@ -1,11 +1,10 @@
 // The row functions that ggml wants of every type. Attention does not use these dot products,
 // except in ggml's reference mode, so they simply decode.
+#include "../../llama-kv/kv-encoders.h"
 #include "kv-cpu.h"
 
 #define KV_DEFINE_ROWS(id, name, block)                                                                    \
-    void quantize_row_##name(const float * x, void * y, int64_t n) {                                       \
-        quantize_row_##name##_ref(x, y, n);                                                                \
-    }                                                                                                      \
+    KV_DEFINE_ENCODER(quantize_row_##name, name, block)                                                    \
                                                                                                            \
     void ggml_vec_dot_##name##_f32(int n, float * s, size_t bs, const void * x, size_t bx, const void * y, \
                                    size_t by, int rows) {                                                  \

@@ -163,7 +163,7 @@ KV_INLINE void kv_encode_q4_polar_body(KV_THREAD) {
     }
 }
 
-// Viterbi's search over the shared values, which shares the best path's states as codes. As in tcq-codec.c,
+// Viterbi's search over the shared values, which shares the best path's states as codes. As in tcq-codec.h,
 // only the least cost of each group of eight states is kept; here each group has a thread.
 KV_INLINE void kv_tcq_search(KV_THREAD, uint32_t length) {
     KV_SHARED float * costs = t->memory + KV_GPU_THREADS;  // before and after a value, in turn

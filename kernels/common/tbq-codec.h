@@ -1,11 +1,11 @@
 // TBQ3_0 and TBQ4_0: rotate 32 values, scale them to unit variance, and keep the nearest level of each.
+#pragma once
+
 #include <assert.h>
 #include <math.h>
 
 #include "ggml-impl.h"
 #include "kv-codecs.h"
-
-static_assert(GGML_TYPE_UPSTREAM_END <= GGML_TYPE_TBQ3_0, "upstream's type ids have reached llama-kv's");
 
 // Returns the block's scale, as fp16.
 static inline uint16_t tbq_choose_codes(const float * x, const float * codebook, int levels, int * codes) {
@@ -33,7 +33,7 @@ static inline uint16_t tbq_choose_codes(const float * x, const float * codebook,
     return GGML_FP32_TO_FP16(scale);
 }
 
-static void tbq3_0_encode(const float * x, block_tbq3_0 * block) {
+static inline void tbq3_0_encode(const float * x, block_tbq3_0 * block) {
     int codes[KV_TBQ_BLOCK];
     block->scale = tbq_choose_codes(x, kv_tbq3_codebook, 8, codes);
     for (int group = 0; group < KV_TBQ_BLOCK / 8; group++) {
@@ -47,7 +47,7 @@ static void tbq3_0_encode(const float * x, block_tbq3_0 * block) {
     }
 }
 
-static void tbq4_0_encode(const float * x, block_tbq4_0 * block) {
+static inline void tbq4_0_encode(const float * x, block_tbq4_0 * block) {
     int codes[KV_TBQ_BLOCK];
     block->scale = tbq_choose_codes(x, kv_tbq4_codebook, 16, codes);
     for (int i = 0; i < KV_TBQ_BLOCK / 2; i++) {
@@ -55,7 +55,7 @@ static void tbq4_0_encode(const float * x, block_tbq4_0 * block) {
     }
 }
 
-static void tbq3_0_decode(const block_tbq3_0 * block, float * x) {
+static inline void tbq3_0_decode(const block_tbq3_0 * block, float * x) {
     const float scale = GGML_FP16_TO_FP32(block->scale);
     float       levels[KV_TBQ_BLOCK];
     for (int i = 0; i < KV_TBQ_BLOCK; i++) {
@@ -64,7 +64,7 @@ static void tbq3_0_decode(const block_tbq3_0 * block, float * x) {
     kv_tbq_unrotate(levels, x);
 }
 
-static void tbq4_0_decode(const block_tbq4_0 * block, float * x) {
+static inline void tbq4_0_decode(const block_tbq4_0 * block, float * x) {
     const float scale = GGML_FP16_TO_FP32(block->scale);
     float       levels[KV_TBQ_BLOCK];
     for (int i = 0; i < KV_TBQ_BLOCK; i++) {
@@ -73,5 +73,5 @@ static void tbq4_0_decode(const block_tbq4_0 * block, float * x) {
     kv_tbq_unrotate(levels, x);
 }
 
-KV_DEFINE_CODEC(tbq3_0, KV_TBQ_BLOCK, 14)
-KV_DEFINE_CODEC(tbq4_0, KV_TBQ_BLOCK, 18)
+static_assert(sizeof(block_tbq3_0) == 14, "wrong block size");
+static_assert(sizeof(block_tbq4_0) == 18, "wrong block size");

@@ -1,11 +1,14 @@
 // Q4_POLAR: the norm, the Hadamard transform of the unit vector in 4 bits a value, and one residual sign.
+#pragma once
+
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
 #include "ggml-impl.h"
 #include "kv-codecs.h"
 
-static void q4_polar_encode(const float * x, block_q4_polar * block) {
+static inline void q4_polar_encode(const float * x, block_q4_polar * block) {
     const float norm    = (float) sqrt(kv_sum_of_squares(x));
     const float inverse = norm > 1e-10f ? 1.0f / norm : 0.0f;
     float       rotated[KV_HEAD];
@@ -34,7 +37,7 @@ static void q4_polar_encode(const float * x, block_q4_polar * block) {
 }
 
 // Without the residual, which only the score op can ask for.
-static void q4_polar_decode(const block_q4_polar * block, float * x) {
+static inline void q4_polar_decode(const block_q4_polar * block, float * x) {
     const float norm = GGML_FP16_TO_FP32(block->norm);
     float       levels[KV_HEAD];
     for (int i = 0; i < KV_HEAD; i++) {
@@ -43,4 +46,4 @@ static void q4_polar_decode(const block_q4_polar * block, float * x) {
     kv_polar_rotate(levels, x);
 }
 
-KV_DEFINE_CODEC(q4_polar, KV_HEAD, 82)
+static_assert(sizeof(block_q4_polar) == 82, "wrong block size");
