@@ -23,7 +23,7 @@ echo "script ended with $?"
 """
 MACHINE = """
 display_library: term
-megs: 512
+megs: 1024
 cpu: model={cpu}, ips=100000000
 ata0-master: type=cdrom, path=boot.iso, status=inserted
 boot: cdrom
@@ -58,7 +58,7 @@ def boot(cpu, root, script):
     write(folder / "machine", MACHINE.format(cpu=cpu))
     write(folder / "debugger", "continue\n")
     command = [require_tool("bochs-bin"), "-q", "-f", "machine", "-rc", "debugger"]
-    run(*command, cwd=folder, env={"TERM": "dumb"}, status=1)  # Powering off counts as a panic.
+    run(*command, cwd=folder, env={"TERM": "dumb"}, status=1, timeout=3600)  # Powering off is a "panic".
     output = (folder / "console").read_text(errors="replace")
     assert "script ended with 0" in output, output
     return output
