@@ -38,7 +38,7 @@ UPSTREAMS_TESTS = [
 
 @pytest.mark.bundle
 def test_no_group_is_out_of_date(tmp_path):
-    """If this fails, run `./run scons unity target=linux-cpu,linux-arm64-cpu`."""
+    """If this fails, run `./run scons unity target=linux-cpu,linux-arm64-cpu,windows-cpu`."""
     forkship("init", tmp_path / "copy", "--template", "llama-kv")
     assert (tmp_path / "copy/unity/linux-cpu.json").read_bytes() == (
         REPOSITORY / "unity/linux-cpu.json"
