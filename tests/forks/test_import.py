@@ -142,7 +142,7 @@ def test_the_diff_of_any_two_trees_gives_the_second(store, old, new):
             path: file for path, file in files.items() if not any(o.startswith(f"{path}/") for o in files)
         }
         return store.write_tree(
-            {path: Entry(mode, store.store(b"".join(lines))) for path, (mode, lines) in plain.items()}
+            {path: Entry(mode, *store.store_each([b"".join(lines)])) for path, (mode, lines) in plain.items()}
         )
 
     before, after = stored(old), stored(new)
