@@ -10,6 +10,10 @@ from tests.apple.sdks import LIBCXX, full_symbols, make_xcode, open_sdk, use_sta
 from tests.binaries.makers import read_one
 from tests.commands import REPOSITORY, SCRIPTS, forkship, run
 
+pytestmark = pytest.mark.skipif(
+    not (LIBCXX / "include/c++/v1").exists(), reason="needs libc++-19-dev and libc++abi-19-dev"
+)
+
 UNOPTIMISED = "-O0 -DNDEBUG -gline-tables-only"
 
 
@@ -52,9 +56,6 @@ def test_the_backends_cmake_shaders_and_loader(llama_kv):
 
 
 @pytest.mark.long
-@pytest.mark.skipif(
-    not (LIBCXX / "include/c++/v1").exists(), reason="needs libc++-19-dev and libc++abi-19-dev"
-)
 def test_the_whole_recipe(llama_kv):
     root, env = llama_kv
     run(SCRIPTS / "scons", "target=ios-metal", "-j1", cwd=root, env=env, timeout=None)
