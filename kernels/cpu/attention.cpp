@@ -13,7 +13,6 @@ namespace {
 
 constexpr int MAX_ROWS         = 96;  // whole strips and whole panels
 constexpr int ITEMS_PER_THREAD = 8;  // an item is one part of one unit
-constexpr int CACHE_LINE       = 64;
 
 // A softmax in progress for each row of a unit, laid out in scratch memory.
 struct Softmax {

@@ -90,6 +90,8 @@ class Cache {
             case GGML_TYPE_TBQ3_TCQ: return FORMAT<TcqReader>;
             case GGML_TYPE_QJL1_256: return FORMAT<QjlReader>;
             case GGML_TYPE_Q4_POLAR: return FORMAT<PolarReader>;
+            case GGML_TYPE_F16:      return FORMAT<HalfReader>;
+            case GGML_TYPE_Q8_0:     return FORMAT<Q8Reader>;
             default:                 return FORMAT<FloatReader>;
         }
     }
@@ -103,7 +105,7 @@ class Cache {
         if (is_ours) {
             format.unpack(tile, buffer, unpacked_step());
         } else {
-            const ggml_to_float_t to_float = tensor->type == GGML_TYPE_F16 ? halves_to_floats : ggml_get_type_traits(tensor->type)->to_float;
+            const ggml_to_float_t to_float = ggml_get_type_traits(tensor->type)->to_float;
             for (int token = 0; token < tile.tokens; token++) {
                 to_float(tile.data + token * tile.stride, buffer + token * unpacked_step(), tile.levels);
             }
@@ -112,8 +114,6 @@ class Cache {
         tile.stride = unpacked_step() * sizeof(float);
         return FORMAT<FloatReader>;
     }
-
-    static void halves_to_floats(const void * x, float * y, int64_t n) { ggml_cpu_fp16_to_fp32((const ggml_fp16_t *) x, y, n); }
 };
 
 }  // namespace kv

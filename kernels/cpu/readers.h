@@ -2,15 +2,23 @@
 #pragma once
 
 #include "../../llama-kv/kv-sketch.h"
+#define GGML_COMMON_DECL_CPP
+#include "ggml-common.h"
 #include "ggml-impl.h"
 #include "vector.h"
 
 namespace kv {
 
-// Rows that are floats already. Tiles of other types are unpacked into these.
-struct FloatReader {
+// ggml's own types, whose levels are their values.
+struct Unrotated {
     static constexpr int VALUES = 32, LEVELS = 32;
 
+    static void rotate(const float * x, float * y) { memcpy(y, x, VALUES * sizeof(float)); }
+    static void unrotate(const float * x, float * y) { rotate(x, y); }
+};
+
+// Rows that are floats already. Tiles of other types are unpacked into these.
+struct FloatReader : Unrotated {
     struct Block { float values[VALUES]; };
 
     const Block * block;
@@ -18,9 +26,28 @@ struct FloatReader {
     KV_INLINE explicit FloatReader(const Block * block) : block(block) {}
 
     KV_INLINE Floats levels(int first) const { return load(block->values + first); }
+};
 
-    static void rotate(const float * x, float * y) { memcpy(y, x, sizeof(Block)); }
-    static void unrotate(const float * x, float * y) { memcpy(y, x, sizeof(Block)); }
+struct HalfReader : Unrotated {
+    struct Block { uint16_t values[VALUES]; };
+
+    const Block * block;
+
+    KV_INLINE explicit HalfReader(const Block * block) : block(block) {}
+
+    KV_INLINE Floats levels(int first) const { return load_halves(block->values + first); }
+};
+
+struct Q8Reader : Unrotated {
+    static_assert(QK8_0 == VALUES);
+    using Block = block_q8_0;
+
+    const Block * block;
+    Floats        scale;
+
+    KV_INLINE explicit Q8Reader(const Block * block) : block(block), scale(splat_half(block->d)) {}
+
+    KV_INLINE Floats levels(int first) const { return mul(load_bytes(block->qs + first), scale); }
 };
 
 struct Tbq3Reader {

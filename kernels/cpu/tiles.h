@@ -9,7 +9,8 @@
 
 namespace kv {
 
-constexpr int TILE = 64;  // tokens; also the distance between rows of scores
+constexpr int TILE       = 64;  // tokens; also the distance between rows of scores
+constexpr int CACHE_LINE = 64;
 
 struct Tile {
     const char * data;
@@ -27,8 +28,9 @@ template <typename Reader> static KV_INLINE void fetch_for_next_tile(const Tile 
     if constexpr (!std::is_same_v<Reader, FloatReader>) {
         const uintptr_t row = (uintptr_t) tile.data + (token + TILE) * tile.stride;  // may be past the end
         const size_t    size = tile.levels / Reader::LEVELS * sizeof(typename Reader::Block);
-        __builtin_prefetch((const void *) row, 0, 2);
-        __builtin_prefetch((const void *) (row + size / 2), 0, 2);
+        for (size_t at = 0; at < size; at += CACHE_LINE) {
+            __builtin_prefetch((const void *) (row + at), 0, 2);
+        }
         __builtin_prefetch((const void *) (row + size - 1), 0, 2);
     }
 }

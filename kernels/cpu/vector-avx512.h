@@ -12,6 +12,7 @@ static KV_INLINE Floats splat(float x) { return _mm512_set1_ps(x); }
 static KV_INLINE Floats splat_half(uint16_t x) { return _mm512_cvtph_ps(_mm256_set1_epi16((short) x)); }
 static KV_INLINE Floats load(const float * x) { return _mm512_loadu_ps(x); }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *) x)); }
+static KV_INLINE Floats load_bytes(const int8_t * x) { return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *) x))); }
 static KV_INLINE void   store(float * x, Floats a) { _mm512_storeu_ps(x, a); }
 static KV_INLINE Floats add(Floats a, Floats b) { return _mm512_add_ps(a, b); }
 static KV_INLINE Floats mul(Floats a, Floats b) { return _mm512_mul_ps(a, b); }

@@ -21,6 +21,11 @@ static KV_INLINE Floats add(Floats a, Floats b) { return { vaddq_f32(a.low, b.lo
 static KV_INLINE Floats mul(Floats a, Floats b) { return { vmulq_f32(a.low, b.low), vmulq_f32(a.high, b.high) }; }
 static KV_INLINE Floats max(Floats a, Floats b) { return { vmaxq_f32(a.low, b.low), vmaxq_f32(a.high, b.high) }; }
 
+static KV_INLINE Floats load_bytes(const int8_t * x) {
+    const int16x8_t shorts = vmovl_s8(vld1_s8(x));
+    return { vcvtq_f32_s32(vmovl_s16(vget_low_s16(shorts))), vcvtq_f32_s32(vmovl_high_s16(shorts)) };
+}
+
 static KV_INLINE Floats mul_add(Floats a, Floats b, Floats c) {
     return { vfmaq_f32(c.low, a.low, b.low), vfmaq_f32(c.high, a.high, b.high) };
 }

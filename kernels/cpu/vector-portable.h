@@ -19,6 +19,7 @@ static KV_INLINE Floats splat(float x) { return each_lane([&](int) { return x; }
 static KV_INLINE Floats splat_half(uint16_t x) { return splat(GGML_CPU_FP16_TO_FP32(x)); }
 static KV_INLINE Floats load(const float * x) { return each_lane([&](int i) { return x[i]; }); }
 static KV_INLINE Floats load_halves(const uint16_t * x) { return each_lane([&](int i) { return GGML_CPU_FP16_TO_FP32(x[i]); }); }
+static KV_INLINE Floats load_bytes(const int8_t * x) { return each_lane([&](int i) { return (float) x[i]; }); }
 static KV_INLINE void   store(float * x, Floats a) { memcpy(x, &a, sizeof(a)); }
 static KV_INLINE Floats add(Floats a, Floats b) { return a + b; }
 static KV_INLINE Floats mul(Floats a, Floats b) { return a * b; }

@@ -1,7 +1,7 @@
 // The thin layer that the kernels are written over. Each instruction set provides:
 //
 //   LANES, Floats, Indices      a vector of floats, and of 32-bit fields
-//   splat, load, store          splat_half and load_halves read fp16
+//   splat, load, store          splat_half and load_halves read fp16, and load_bytes signed bytes
 //   add, mul, max, mul_add      mul_add(a, b, c) is a * b + c; max(a, NaN) is NaN
 //   as_exponent(a)              the float whose exponent field is a's low eight bits, if the ninth is clear
 //   sums4(a, b, c, d, out)      the sum of each of four vectors
