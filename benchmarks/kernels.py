@@ -73,6 +73,10 @@ ATTENTION = {"f16 flash_attn_ext": _flash("f16", "f16"), "fused op": _fused}
 ATTENTION |= {
     f"{name} flash_attn_ext": _flash(name, name) for name in ("tbq3_0", "tbq4_0", "tbq3_tcq", "q4_polar")
 }
+ATTENTION |= {
+    f"{keys}/{values} flash_attn_ext": _flash(keys, values)
+    for keys, values in (("qjl1_256", "tbq3_0"), ("q8_0", "tbq4_0"))
+}
 SCORES: dict[str, Case] = {
     "f16 mul_mat": lambda x: x.graph.op("mul_mat", x.cache("k", "f16"), x.graph.swapped(x.queries())),
     "qjl1_256 score": _score("attn_score_qjl", "qjl1_256"),

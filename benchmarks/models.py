@@ -42,7 +42,7 @@ def perplexity(scratch: Path) -> Figures:
 def generation(scratch: Path) -> Figures:
     """llama-bench tokens a second at depth 4,096, reading and generating, with heads of 128."""
     bundle, figures = unpacked_bundle(scratch), {}
-    for pair in WIDE_HEAD:
+    for pair in WIDE_HEAD + MIXED[:1]:
         options = ["-d", "4096", "-p", "256", "-n", "32", "-r", "3", "-o", "json"]
         for result in json.loads(_run(bundle / "bin/llama-bench", 128, pair, options).stdout):
             figures[f"{pair} {'prompt' if result['n_prompt'] else 'generation'}"] = round(result["avg_ts"], 1)

@@ -34,6 +34,7 @@ stage:
     - cpu/kv-rows.c
     - cpu/attention.cpp
     - cpu/cache.h
+    - cpu/format.h
     - cpu/tiles.h
     - cpu/batch.h
     - cpu/readers.h

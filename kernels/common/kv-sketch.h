@@ -5,16 +5,16 @@
 #include "kv-projection.h"
 
 KV_FUNCTION void kv_qjl_rotate(KV_OWN const float * x, KV_OWN float * sketch) {
-    for (int first = 0; first < KV_QJL_SKETCH; first += 32) {  // as many sums as stay in registers
-        float sums[32] = { 0.0f };
-        for (int i = 0; i < KV_HEAD; i++) {
-            for (int j = 0; j < 32; j++) {
-                sums[j] += x[i] * kv_qjl_projection[i * KV_QJL_SKETCH + first + j];
+    float sums[KV_QJL_SKETCH] = { 0.0f };
+    for (int first = 0; first < KV_HEAD; first += 8) {  // The matrix is read in order, and each sum is stored seldom.
+        for (int j = 0; j < KV_QJL_SKETCH; j++) {
+            for (int i = 0; i < 8; i++) {
+                sums[j] += x[first + i] * kv_qjl_projection[(first + i) * KV_QJL_SKETCH + j];
             }
         }
-        for (int j = 0; j < 32; j++) {
-            sketch[first + j] = sums[j];
-        }
+    }
+    for (int j = 0; j < KV_QJL_SKETCH; j++) {
+        sketch[j] = sums[j];
     }
 }
 

@@ -12,7 +12,7 @@ namespace kv {
 namespace {
 
 constexpr int MAX_ROWS         = 96;  // whole strips and whole panels
-constexpr int ITEMS_PER_THREAD = 8;  // an item is one part of one unit
+constexpr int ITEMS_PER_THREAD = 8;   // an item is one part of one unit
 
 // A softmax in progress for each row of a unit, laid out in scratch memory.
 struct Softmax {
@@ -33,8 +33,12 @@ struct Softmax {
     }
 };
 
+// What each tile needs of a query row, found once.
 struct Row {
-    int64_t position, head, sequence;
+    int64_t             position, head, sequence;
+    const ggml_fp16_t * mask;
+    float               slope;  // of the mask
+    float *             result;
 };
 
 class Attention {
@@ -95,7 +99,12 @@ class Attention {
 
     size_t score_floats() const { return GGML_PAD(unit_rows, PANEL) * TILE; }
 
-    size_t thread_floats() const { return query_floats() + score_floats() + std::max(keys.buffer_floats(), values.buffer_floats()); }
+    // For the queries before they are rotated, and then for a tile.
+    size_t buffer_floats() const {
+        return std::max({ (size_t) (unit_rows * a.keys->ne[0]), keys.buffer_floats(), values.buffer_floats() });
+    }
+
+    size_t thread_floats() const { return query_floats() + score_floats() + buffer_floats(); }
 
     size_t softmax_floats() const { return a.values ? 2 * MAX_ROWS + unit_rows * values.levels() : 0; }
 
@@ -115,7 +124,14 @@ class Attention {
 
     Row row_of(int64_t unit, int row) const {
         const int64_t index = unit % units_per_head * MAX_ROWS + row, kv_head = unit / units_per_head;
-        return { index / group, kv_head % a.keys->ne[2] * group + index % group, kv_head / a.keys->ne[2] };
+        const int64_t position = index / group, head = kv_head % a.keys->ne[2] * group + index % group;
+        const int64_t sequence = kv_head / a.keys->ne[2];
+        return { position,
+                 head,
+                 sequence,
+                 a.mask ? kv_mask_row(a.mask, position, head, sequence) : nullptr,
+                 a.max_bias > 0.0f ? alibi_slope(head) : 1.0f,
+                 kv_row(&a.results, position, head, sequence) };
     }
 
     void attend(int64_t unit, int64_t part, int64_t parts, Softmax & softmax, float * memory) const {
@@ -126,9 +142,8 @@ class Attention {
         Row           rows[MAX_ROWS];
         for (int r = 0; r < count; r++) {
             rows[r] = row_of(unit, r);
-            prepare_query(rows[r], queries.rows + r * keys.levels());
         }
-        keys.arrange(queries);
+        prepare(rows, queries, buffer);
         if (a.values) {
             std::fill_n(softmax.tops, count, -INFINITY);
             std::fill_n(softmax.totals, count, 0.0f);
@@ -151,7 +166,7 @@ class Attention {
                     adjust(rows[r], first, size, scores + r * TILE);
                     exponentiate(softmax, r, scores + r * TILE);
                 } else {
-                    std::copy_n(scores + r * TILE, size, kv_row(&a.results, rows[r].position, rows[r].head, rows[r].sequence) + first);
+                    std::copy_n(scores + r * TILE, size, rows[r].result + first);
                 }
             }
             if (a.values) {
@@ -160,14 +175,17 @@ class Attention {
         }
     }
 
-    void prepare_query(const Row & row, float * rotated) const {
-        const float * query = kv_row(&a.queries, row.position, row.head, row.sequence);
-        if (a.queries_are_rotated) {
-            std::copy_n(query, keys.levels(), rotated);
-        } else {
-            keys.rotate(query, rotated);
+    void prepare(const Row * rows, const Queries & queries, float * buffer) const {
+        const int     size     = a.queries_are_rotated ? keys.levels() : (int) a.keys->ne[0];
+        float * const gathered = a.queries_are_rotated ? queries.rows : buffer;
+        for (int r = 0; r < queries.count; r++) {
+            std::copy_n(kv_row(&a.queries, rows[r].position, rows[r].head, rows[r].sequence), size, gathered + r * size);
         }
-        ggml_vec_scale_f32(keys.levels(), rotated, a.soft_cap == 0.0f ? a.scale : a.scale / a.soft_cap);
+        if (!a.queries_are_rotated) {
+            keys.rotate(gathered, queries.count, queries.rows);
+        }
+        ggml_vec_scale_f32(queries.count * keys.levels(), queries.rows, a.soft_cap == 0.0f ? a.scale : a.scale / a.soft_cap);
+        keys.arrange(queries);
     }
 
     // How many of a tile's tokens come before the causal limit.
@@ -178,10 +196,10 @@ class Attention {
     bool sees_any(const Row & row, int64_t first, int size) const {
         constexpr ggml_fp16_t MINUS_INFINITY = 0xFC00;
         const int             count          = reach(row, first, size);
-        if (!a.mask) {
+        if (!row.mask) {
             return count > 0;
         }
-        const ggml_fp16_t * mask = kv_mask_row(a.mask, row.position, row.head, row.sequence) + first;
+        const ggml_fp16_t * mask = row.mask + first;
         return std::any_of(mask, mask + count, [](ggml_fp16_t bias) { return bias != MINUS_INFINITY; });
     }
 
@@ -200,15 +218,15 @@ class Attention {
         for (int t = 0; a.soft_cap != 0.0f && t < size; t++) {
             scores[t] = a.soft_cap * tanhf(scores[t]);
         }
-        if (a.mask) {
-            const ggml_fp16_t * mask  = kv_mask_row(a.mask, row.position, row.head, row.sequence) + first;
-            const float         slope = a.max_bias > 0.0f ? alibi_slope(row.head) : 1.0f;
+        if (row.mask) {
+            const ggml_fp16_t * mask  = row.mask + first;
+            const Floats        slope = splat(row.slope);
             int                 t     = 0;
             for (; t + LANES <= size; t += LANES) {
-                store(scores + t, mul_add(load_halves(mask + t), splat(slope), load(scores + t)));
+                store(scores + t, mul_add(load_halves(mask + t), slope, load(scores + t)));
             }
             for (; t < size; t++) {
-                scores[t] += slope * GGML_CPU_FP16_TO_FP32(mask[t]);
+                scores[t] += row.slope * GGML_CPU_FP16_TO_FP32(mask[t]);
             }
         }
         std::fill(scores + size, scores + TILE, -INFINITY);
@@ -225,9 +243,7 @@ class Attention {
         for (int t = LANES; t < TILE; t += LANES) {
             tops = max(tops, load(scores + t));
         }
-        float lanes[LANES];
-        store(lanes, tops);
-        softmax.raise(row, *std::max_element(lanes, lanes + LANES), values.levels());
+        softmax.raise(row, highest(tops), values.levels());
         const Floats shift = splat(softmax.tops[row] == -INFINITY ? 0.0f : -softmax.tops[row]);
         Floats       total = splat(0.0f);
         for (int t = 0; t < TILE; t += LANES) {
@@ -235,8 +251,9 @@ class Attention {
             store(scores + t, weights);
             total = add(total, weights);
         }
-        sums4(total, total, total, total, lanes);
-        softmax.totals[row] += lanes[0];
+        float totals[4];
+        sums4(total, total, total, total, totals);
+        softmax.totals[row] += totals[0];
     }
 
     void merge(int64_t unit, Softmax & whole, const Softmax & part) const {
@@ -254,8 +271,7 @@ class Attention {
     void finish(int64_t unit, Softmax & softmax) const {
         const int levels = values.levels();
         for (int r = 0; r < rows_in(unit); r++) {
-            const Row row    = row_of(unit, r);
-            float *   result = kv_row(&a.results, row.position, row.head, row.sequence);
+            const Row row = row_of(unit, r);
             if (a.sinks) {
                 const float sink = ((const float *) a.sinks->data)[row.head];
                 softmax.raise(r, sink, levels);
@@ -263,9 +279,9 @@ class Attention {
             }
             if (std::isfinite(softmax.tops[r])) {
                 ggml_vec_scale_f32(levels, softmax.sums + r * levels, 1.0f / softmax.totals[r]);
-                values.unrotate(softmax.sums + r * levels, result);
+                values.unrotate(softmax.sums + r * levels, row.result);
             } else {
-                std::fill_n(result, a.values->ne[0], 0.0f);
+                std::fill_n(row.result, a.values->ne[0], 0.0f);
             }
         }
     }

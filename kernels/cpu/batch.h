@@ -20,9 +20,27 @@ struct Matrix {
 
     // Rows past the end repeat the last, so that a short strip needs no loop of its own.
     const float * row(int index) const { return values + std::min(index, rows - 1) * step; }
+
+    Matrix from_column(int column) const { return { values + column, step, rows }; }
 };
 
 static KV_INLINE Matrix matrix_of(const Tile & tile) { return { (const float *) tile.data, tile.stride / sizeof(float), tile.tokens }; }
+
+// Writes the first `columns` of a matrix as rows, in whole vectors.
+static void write_transposed(const Matrix & matrix, int columns, float * out, size_t step) {
+    for (int row = 0; row < matrix.rows; row += LANES) {
+        for (int column = 0; column < columns; column += LANES) {
+            Floats square[LANES];
+            for (int i = 0; i < LANES; i++) {
+                square[i] = load(matrix.row(row + i) + column);
+            }
+            transpose(square);
+            for (int i = 0; i < LANES; i++) {
+                store(out + (column + i) * step + row, square[i]);
+            }
+        }
+    }
+}
 
 // parts += a strip of `left`, from row `first`, times a panel.
 static KV_INLINE void multiply(const Matrix & left, int first, const Matrix & panel, Parts & parts) {
@@ -41,33 +59,33 @@ static KV_INLINE void multiply(const Matrix & left, int first, const Matrix & pa
     }
 }
 
-// One panel's scores, token by token, and the way back to a row for each query.
-struct PanelScores {
-    float by_token[TILE + STRIP][PANEL];
-
-    KV_INLINE void set(int token, Floats a, Floats b) {
-        store(by_token[token], a);
-        store(by_token[token] + LANES, b);
-    }
-
-    KV_INLINE void write(int tokens, float * scores) const {
-        for (int token = 0; token < tokens; token++) {
-            for (int row = 0; row < PANEL; row++) {
-                scores[row * TILE + token] = by_token[token][row];
+// sums += left times right, where rows of `right` and of `sums` hold `columns` values.
+static void add_product(const Matrix & left, const Matrix & right, int columns, float * sums) {
+    for (int row = 0; row < left.rows; row += STRIP) {
+        for (int first = 0; first < columns; first += PANEL) {
+            Parts parts = {};
+            multiply(left, row, right.from_column(first), parts);
+            for (int i = 0; i < STRIP; i++) {
+                if (row + i < left.rows) {
+                    float * const sum = sums + (row + i) * columns + first;
+                    store(sum, add(load(sum), parts[i][0]));
+                    store(sum + LANES, add(load(sum + LANES), parts[i][1]));
+                }
             }
         }
     }
-};
+}
+
+// One panel's scores, token by token. A last strip may run past the tile.
+using PanelScores = float[TILE + STRIP][PANEL];
 
 // Scores up to PANEL queries against keys that are unpacked.
 struct FloatPanel {
-    static int floats(int levels) { return levels * PANEL; }
+    static constexpr int FLOATS_PER_LEVEL = PANEL;
 
     static void arrange(const Matrix & queries, int levels, float * panel) {
-        for (int lane = 0; lane < PANEL; lane++) {
-            for (int level = 0; level < levels; level++) {
-                panel[level * PANEL + lane] = queries.row(lane)[level];
-            }
+        for (int lane = 0; lane < PANEL; lane += LANES) {
+            write_transposed({ queries.row(lane), queries.step, std::clamp(queries.rows - lane, 1, LANES) }, levels, panel + lane, PANEL);
         }
     }
 
@@ -76,7 +94,8 @@ struct FloatPanel {
             Parts parts = {};
             multiply(matrix_of(tile), token, { panel, PANEL, tile.levels }, parts);
             for (int i = 0; i < STRIP; i++) {
-                scores.set(token + i, parts[i][0], parts[i][1]);
+                store(scores[token + i], parts[i][0]);
+                store(scores[token + i] + LANES, parts[i][1]);
             }
         }
     }
@@ -85,78 +104,45 @@ struct FloatPanel {
 // The same against QJL's keys as they are stored. Every four levels have their sum ready for each of
 // the 16 ways to sign them, so one addition does the work of four products.
 struct SignPanel {
-    static constexpr int ENTRIES = 16, TOKENS = 4;
+    static constexpr int ENTRIES = 16, FLOATS_PER_LEVEL = ENTRIES * PANEL / 4;
 
-    static int floats(int levels) { return levels / 4 * ENTRIES * PANEL; }
+    // A whole panel outgrows the first-level cache, so every token uses one slice before any uses the next.
+    static constexpr int SLICE = 32;  // levels
 
     static void arrange(const Matrix & queries, int levels, float * panel) {
-        for (int first = 0; first < levels; first += 4, panel += ENTRIES * PANEL) {
-            float four[4][PANEL];
-            FloatPanel::arrange({ queries.values + first, queries.step, queries.rows }, 4, four[0]);
-            for (int lane = 0; lane < PANEL; lane += LANES) {
-                for (int signs = 0; signs < ENTRIES; signs++) {
-                    Floats sum = splat(0.0f);
-                    for (int i = 0; i < 4; i++) {
-                        sum = mul_add(load(four[i] + lane), splat(signs >> i & 1 ? 1.0f : -1.0f), sum);
+        for (int first = 0; first < levels; first += SLICE) {
+            float slice[SLICE][PANEL];
+            FloatPanel::arrange(queries.from_column(first), SLICE, slice[0]);
+            for (int level = 0; level < SLICE; level += 4, panel += ENTRIES * PANEL) {
+                for (int lane = 0; lane < PANEL; lane += LANES) {
+                    for (int signs = 0; signs < ENTRIES; signs++) {
+                        Floats sum = splat(0.0f);
+                        for (int i = 0; i < 4; i++) {
+                            sum = mul_add(load(slice[level + i] + lane), splat(signs >> i & 1 ? 1.0f : -1.0f), sum);
+                        }
+                        store(panel + signs * PANEL + lane, sum);
                     }
-                    store(panel + signs * PANEL + lane, sum);
                 }
             }
         }
     }
 
     static void score(const Tile & tile, const float * panel, PanelScores & scores) {
-        for (int token = 0; token < tile.tokens; token += TOKENS) {
-            Floats totals[TOKENS][2] = {};
-            for (int block = 0; block < tile.levels / QjlReader::LEVELS; block++) {
-                const QjlReader::Block * blocks[TOKENS];
-                for (int i = 0; i < TOKENS; i++) {
-                    blocks[i] = block_at<QjlReader>(tile, std::min(token + i, tile.tokens - 1), block);
-                    fetch_for_next_tile<QjlReader>(tile, token + i);
-                }
-                Floats sums[TOKENS][2] = {};
-                add_entries(blocks, panel + block * floats(QjlReader::LEVELS), sums);
-                for (int i = 0; i < TOKENS; i++) {
-                    totals[i][0] = mul_add(sums[i][0], QjlReader(blocks[i]).magnitude, totals[i][0]);
-                    totals[i][1] = mul_add(sums[i][1], QjlReader(blocks[i]).magnitude, totals[i][1]);
-                }
-            }
-            for (int i = 0; i < TOKENS; i++) {
-                scores.set(token + i, totals[i][0], totals[i][1]);
-            }
-        }
-    }
-
-    static KV_INLINE void add_entries(const QjlReader::Block * const * blocks, const float * table, Floats (&sums)[TOKENS][2]) {
-        for (int byte = 0; byte < QjlReader::LEVELS / 8; byte++) {
-            for (int shift = 0; shift < 8; shift += 4, table += ENTRIES * PANEL) {
-                for (int i = 0; i < TOKENS; i++) {
-                    const float * entry = table + (blocks[i]->signs[byte] >> shift & 15) * PANEL;
-                    sums[i][0]          = add(sums[i][0], load(entry));
-                    sums[i][1]          = add(sums[i][1], load(entry + LANES));
+        std::fill_n(scores[0], tile.tokens * PANEL, 0.0f);
+        for (int first = 0; first < tile.levels; first += SLICE, panel += SLICE * FLOATS_PER_LEVEL) {
+            for (int token = 0; token < tile.tokens; token++) {
+                const QjlReader key(block_at<QjlReader>(tile, token, first / QjlReader::LEVELS));
+                const uint32_t  signs = word_at(key.block->signs + first % QjlReader::LEVELS / 8);
+                for (int lane = 0; lane < PANEL; lane += LANES) {
+                    Floats sum = load(panel + signs % ENTRIES * PANEL + lane);
+                    for (int i = 1; i < SLICE / 4; i++) {
+                        sum = add(sum, load(panel + (i * ENTRIES + (signs >> 4 * i) % ENTRIES) * PANEL + lane));
+                    }
+                    store(scores[token] + lane, mul_add(sum, key.magnitude, load(scores[token] + lane)));
                 }
             }
         }
     }
 };
-
-// As weigh_rows, for any number of rows and an unpacked tile.
-static void weigh_batch(const Tile & tile, int rows, const float * weights, float * sums) {
-    for (int row = 0; row < rows; row += STRIP) {
-        for (int first = 0; first < tile.levels; first += PANEL) {
-            Matrix panel = matrix_of(tile);
-            panel.values += first;
-            Parts parts = {};
-            multiply({ weights, TILE, rows }, row, panel, parts);
-            for (int i = 0; i < STRIP; i++) {
-                if (row + i < rows) {
-                    float * const sum = sums + (row + i) * tile.levels + first;
-                    store(sum, add(load(sum), parts[i][0]));
-                    store(sum + LANES, add(load(sum + LANES), parts[i][1]));
-                }
-            }
-        }
-    }
-}
 
 }  // namespace kv

@@ -1,7 +1,7 @@
 // The keys or the values of one attention node, of any type, as tiles in their own basis.
 #pragma once
 
-#include "batch.h"
+#include "format.h"
 #include "ggml-cpu.h"
 #include "kv-cpu.h"
 
@@ -22,17 +22,9 @@ class Cache {
 
     int levels() const { return blocks() * format.levels; }
 
-    void rotate(const float * x, float * rotated) const {
-        for (int block = 0; block < blocks(); block++) {
-            format.rotate(x + block * format.values, rotated + block * format.levels);
-        }
-    }
+    void rotate(const float * rows, int count, float * rotated) const { format.rotate(rows, rotated, count * blocks()); }
 
-    void unrotate(const float * rotated, float * x) const {
-        for (int block = 0; block < blocks(); block++) {
-            format.unrotate(rotated + block * format.levels, x + block * format.values);
-        }
-    }
+    void unrotate(const float * rotated, float * row) const { format.unrotate(rotated, row, blocks()); }
 
     // Room for one unpacked tile.
     size_t buffer_floats() const { return TILE * unpacked_step(); }
@@ -43,31 +35,37 @@ class Cache {
     void arrange(const Queries & queries) const {
         for (int row = 0; is_batch(queries.count) && row < queries.count; row += PANEL) {
             const Matrix rest{ queries.rows + row * levels(), (size_t) levels(), queries.count - row };
-            (is_signs() ? SignPanel::arrange : FloatPanel::arrange)(rest, levels(), queries.panels + row / PANEL * one_panel());
+            format.panel.arrange(rest, levels(), queries.panels + row / PANEL * one_panel());
         }
     }
 
     // `data` is the first token's row. `scores` has room for whole panels of rows.
     void score(const char * data, int tokens, const Queries & queries, float * scores, float * buffer) const {
-        Tile           tile{ data, tensor->nb[1], tokens, levels() };
-        const Format & reader = is_signs() ? format : prepare(tile, queries.count, buffer);
+        Tile tile{ data, tensor->nb[1], tokens, levels() };
         if (!is_batch(queries.count)) {
+            const Format & reader = for_few_rows(tile, queries.count, buffer);
             return for_rows(reader.score, tile, queries.count, queries.rows, tile.levels, scores, TILE);
         }
+        if (format.unpacking_pays) {
+            unpack(tile, buffer);
+        } else {
+            format.fetch_next_tile(tile);
+        }
         for (int row = 0; row < queries.count; row += PANEL) {
-            PanelScores panel;
-            (is_signs() ? SignPanel::score : FloatPanel::score)(tile, queries.panels + row / PANEL * one_panel(), panel);
-            panel.write(tokens, scores + row * TILE);
+            alignas(CACHE_LINE) PanelScores by_token;
+            format.panel.score(tile, queries.panels + row / PANEL * one_panel(), by_token);
+            write_transposed({ by_token[0], PANEL, tokens }, PANEL, scores + row * TILE, TILE);
         }
     }
 
     void weigh(const char * data, int tokens, int rows, const float * weights, float * sums, float * buffer) const {
-        Tile           tile{ data, tensor->nb[1], tokens, levels() };
-        const Format & reader = prepare(tile, rows, buffer);
-        if (is_batch(rows)) {
-            return weigh_batch(tile, rows, weights, sums);
+        Tile tile{ data, tensor->nb[1], tokens, levels() };
+        if (!is_batch(rows)) {
+            const Format & reader = for_few_rows(tile, rows, buffer);
+            return for_rows(reader.weigh, tile, rows, weights, TILE, sums, tile.levels);
         }
-        for_rows(reader.weigh, tile, rows, weights, TILE, sums, tile.levels);
+        unpack(tile, buffer);
+        add_product({ weights, TILE, rows }, matrix_of(tile), tile.levels, sums);
     }
 
   private:
@@ -76,33 +74,28 @@ class Cache {
 
     int blocks() const { return (int) (tensor->ne[0] / format.values); }
 
-    bool is_signs() const { return tensor->type == GGML_TYPE_QJL1_256; }
-
-    int one_panel() const { return (is_signs() ? SignPanel::floats : FloatPanel::floats)(levels()); }
+    int one_panel() const { return levels() * format.panel.floats_per_level; }
 
     // An odd number of cache lines, or a column of the tile would fall in a few of the cache's sets.
     int unpacked_step() const { return levels() + 16; }
 
-    static const Format & format_of(ggml_type type) {
-        switch (type) {
-            case GGML_TYPE_TBQ3_0:   return FORMAT<Tbq3Reader>;
-            case GGML_TYPE_TBQ4_0:   return FORMAT<Tbq4Reader>;
-            case GGML_TYPE_TBQ3_TCQ: return FORMAT<TcqReader>;
-            case GGML_TYPE_QJL1_256: return FORMAT<QjlReader>;
-            case GGML_TYPE_Q4_POLAR: return FORMAT<PolarReader>;
-            case GGML_TYPE_F16:      return FORMAT<HalfReader>;
-            case GGML_TYPE_Q8_0:     return FORMAT<Q8Reader>;
-            default:                 return FORMAT<FloatReader>;
-        }
-    }
+    bool has_reader() const { return &format != &FORMAT<FloatReader>; }
 
-    // Unpacks the tile if it is of one of ggml's own types, or if many rows would each decode it again.
-    const Format & prepare(Tile & tile, int rows, float * buffer) const {
-        const bool is_ours = &format != &FORMAT<FloatReader>;
-        if (tensor->type == GGML_TYPE_F32 || (is_ours && (is_signs() ? !is_batch(rows) : rows <= 4))) {
+    // Unpacks the tile if several groups of rows would each decode it again.
+    const Format & for_few_rows(Tile & tile, int rows, float * buffer) const {
+        if (has_reader() && (rows <= 4 || !format.unpacking_pays)) {
             return format;
         }
-        if (is_ours) {
+        unpack(tile, buffer);
+        return FORMAT<FloatReader>;
+    }
+
+    // Afterwards the tile holds floats.
+    void unpack(Tile & tile, float * buffer) const {
+        if (tensor->type == GGML_TYPE_F32) {
+            return;
+        }
+        if (has_reader()) {
             format.unpack(tile, buffer, unpacked_step());
         } else {
             const ggml_to_float_t to_float = ggml_get_type_traits(tensor->type)->to_float;
@@ -112,7 +105,6 @@ class Cache {
         }
         tile.data   = (const char *) buffer;
         tile.stride = unpacked_step() * sizeof(float);
-        return FORMAT<FloatReader>;
     }
 };
 

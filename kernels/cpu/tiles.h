@@ -35,6 +35,12 @@ template <typename Reader> static KV_INLINE void fetch_for_next_tile(const Tile 
     }
 }
 
+template <typename Reader> static void fetch_next_tile(const Tile & tile) {
+    for (int token = 0; token < tile.tokens; token++) {
+        fetch_for_next_tile<Reader>(tile, token);
+    }
+}
+
 // scores[row][token] = queries[row] . levels[token], two tokens at a time.
 template <typename Reader, int Rows> static void score_rows(const Tile & tile, const float * queries, float * scores) {
     for (int token = 0; token < tile.tokens; token += 2) {
@@ -69,9 +75,7 @@ template <typename Reader, int Rows> static void score_rows(const Tile & tile, c
 
 // sums[row] += the sum over tokens of weights[row][token] * levels[token], two vectors at a time.
 template <typename Reader, int Rows> static void weigh_rows(const Tile & tile, const float * weights, float * sums) {
-    for (int token = 0; token < tile.tokens; token++) {
-        fetch_for_next_tile<Reader>(tile, token);
-    }
+    fetch_next_tile<Reader>(tile);
     for (int first = 0; first < tile.levels; first += 2 * LANES) {
         const int block = first / Reader::LEVELS, i = first % Reader::LEVELS;
         Floats    parts[Rows][2];
@@ -104,37 +108,6 @@ template <typename Reader> static void unpack(const Tile & tile, float * rows, i
             for (int i = 0; i < Reader::LEVELS; i += LANES, levels += LANES) {
                 store(levels, reader.levels(i));
             }
-        }
-    }
-}
-
-// A reader's functions, for choosing at run time.
-struct Format {
-    using Product = void (*)(const Tile &, const float *, float *);
-
-    int values, levels;  // in a block
-    void (*rotate)(const float *, float *);
-    void (*unrotate)(const float *, float *);
-    void (*unpack)(const Tile &, float *, int);
-    Product score[3], weigh[3];  // for 1, 2 and 4 rows
-};
-
-template <typename R> static constexpr Format FORMAT = {
-    R::VALUES,
-    R::LEVELS,
-    R::rotate,
-    R::unrotate,
-    unpack<R>,
-    { score_rows<R, 1>, score_rows<R, 2>, score_rows<R, 4> },
-    { weigh_rows<R, 1>, weigh_rows<R, 2>, weigh_rows<R, 4> },
-};
-
-// Runs a product for any number of rows, taking as many at once as it can.
-static void for_rows(const Format::Product * products, const Tile & tile, int rows, const float * in, int in_size,
-                     float * out, int out_size) {
-    for (int row = 0, power = 2; power >= 0; power--) {
-        for (; row + (1 << power) <= rows; row += 1 << power) {
-            products[power](tile, in + row * in_size, out + row * out_size);
         }
     }
 }

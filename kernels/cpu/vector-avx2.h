@@ -27,6 +27,17 @@ static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out)
     _mm_storeu_ps(out, _mm_add_ps(_mm256_castps256_ps128(all), _mm256_extractf128_ps(all, 1)));
 }
 
+static KV_INLINE float highest(Floats a) {
+    const __m128 four = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+    const __m128 two  = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}
+
+static KV_INLINE void zip(Floats a, Floats b, Floats & low, Floats & high) {
+    low  = _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+    high = _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}
+
 template <int Step> static KV_INLINE Indices fields(const uint8_t * bytes, int skip) {
     const Indices steps = _mm256_setr_epi32(0, Step, 2 * Step, 3 * Step, 4 * Step, 5 * Step, 6 * Step, 7 * Step);
     return _mm256_srlv_epi32(_mm256_set1_epi32((int) word_at(bytes)), _mm256_add_epi32(steps, _mm256_set1_epi32(skip)));

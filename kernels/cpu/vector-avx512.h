@@ -28,6 +28,13 @@ static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out)
     _mm_storeu_ps(out, _mm_add_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1)));
 }
 
+static KV_INLINE float highest(Floats a) { return _mm512_reduce_max_ps(a); }
+
+static KV_INLINE void zip(Floats a, Floats b, Floats & low, Floats & high) {
+    low  = _mm512_permutex2var_ps(a, _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23), b);
+    high = _mm512_permutex2var_ps(a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
+}
+
 template <int Step> static KV_INLINE Indices fields(const uint8_t * bytes, int skip) {
     const Indices lanes = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
     const Indices steps = _mm512_add_epi32(_mm512_mullo_epi32(lanes, _mm512_set1_epi32(Step)), _mm512_set1_epi32(skip));

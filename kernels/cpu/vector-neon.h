@@ -41,6 +41,13 @@ static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out)
     vst1q_f32(out, vpaddq_f32(ab, cd));
 }
 
+static KV_INLINE float highest(Floats a) { return vmaxvq_f32(vmaxq_f32(a.low, a.high)); }
+
+static KV_INLINE void zip(Floats a, Floats b, Floats & low, Floats & high) {
+    low  = { vzip1q_f32(a.low, b.low), vzip2q_f32(a.low, b.low) };
+    high = { vzip1q_f32(a.high, b.high), vzip2q_f32(a.high, b.high) };
+}
+
 template <int Step> static KV_INLINE Indices fields(const uint8_t * bytes, int skip) {
     const uint32x4_t word   = vdupq_n_u32(word_at(bytes));
     const int32x4_t  shifts = { -skip, -skip - Step, -skip - 2 * Step, -skip - 3 * Step };

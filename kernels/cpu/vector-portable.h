@@ -33,6 +33,13 @@ static KV_INLINE void sums4(Floats a, Floats b, Floats c, Floats d, float * out)
     }
 }
 
+static KV_INLINE float highest(Floats a) { return std::max({ a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7] }); }
+
+static KV_INLINE void zip(Floats a, Floats b, Floats & low, Floats & high) {
+    low  = each_lane([&](int i) { return (i % 2 ? b : a)[i / 2]; });
+    high = each_lane([&](int i) { return (i % 2 ? b : a)[i / 2 + LANES / 2]; });
+}
+
 template <int Step> static KV_INLINE Indices fields(const uint8_t * bytes, int skip) {
     return word_at(bytes) >> (Indices{ 0, 1, 2, 3, 4, 5, 6, 7 } * Step + (uint32_t) skip);
 }

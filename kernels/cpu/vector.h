@@ -5,6 +5,8 @@
 //   add, mul, max, mul_add      mul_add(a, b, c) is a * b + c; max(a, NaN) is NaN
 //   as_exponent(a)              the float whose exponent field is a's low eight bits, if the ninth is clear
 //   sums4(a, b, c, d, out)      the sum of each of four vectors
+//   highest(a)                  the highest lane
+//   zip(a, b, low, high)        a[0], b[0], a[1], b[1] and so on
 //   fields<Step>(bytes, skip)   lane i starts at bit skip + Step * i. Higher bits are left over.
 //                               Each group of eight lanes reads one 32-bit word.
 //   top4(fields, factor)        the top four bits of each product
@@ -12,9 +14,9 @@
 //   with_signs(bytes, x)        x where the lane's bit is set, and -x where it is not
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
 
 #define KV_INLINE inline __attribute__((always_inline))
 
@@ -52,6 +54,18 @@ static constexpr SignFlips sign_flips;
 #endif
 
 namespace kv {
+
+// Zipping the first half of the rows with the second, once for each bit of a lane's number.
+static KV_INLINE void transpose(Floats (&rows)[LANES]) {
+#pragma GCC unroll 4
+    for (int done = 1; done < LANES; done *= 2) {
+        Floats zipped[LANES];
+        for (int i = 0; i < LANES / 2; i++) {
+            zip(rows[i], rows[i + LANES / 2], zipped[2 * i], zipped[2 * i + 1]);
+        }
+        std::copy_n(zipped, LANES, rows);
+    }
+}
 
 // e^x for x <= 0. Below -88 it is zero, where a denormal would slow every product that used it.
 static KV_INLINE Floats exp_of_negative(Floats x) {

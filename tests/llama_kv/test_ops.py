@@ -5,7 +5,7 @@ import pytest
 
 from kernels.reference.attention import attention, causal_mask, scores
 from kernels.reference.codecs import CODECS, Polar, Qjl, hadamard
-from tests.llama_kv.ggml import F16, Ggml
+from tests.llama_kv.ggml import F16, F32, Q4_0, Q8_0, Ggml
 
 pytestmark = pytest.mark.bundle
 
@@ -28,14 +28,41 @@ def normal(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)
 
 
+def signed_codes(blocks, highest):
+    """Each block's scale as bytes, its codes, and the values that they stand for."""
+    scales = (np.abs(blocks).max(1, keepdims=True) / highest).astype(np.float16)
+    codes = np.rint(blocks / scales).astype(np.int8)
+    return scales.view(np.uint8), codes, codes * scales.astype(np.float32)
+
+
+def q8_0(blocks):
+    scales, codes, values = signed_codes(blocks, 127)
+    return np.hstack([scales, codes.view(np.uint8)]), values
+
+
+def q4_0(blocks):
+    scales, codes, values = signed_codes(blocks, 7)
+    low, high = np.hsplit((codes + 8).astype(np.uint8), 2)
+    return np.hstack([scales, low | high << 4]), values
+
+
+FLOATS = {"f16": (F16, np.float16), "f32": (F32, np.float32)}
+UPSTREAM_CODECS = {"q8_0": (Q8_0, q8_0), "q4_0": (Q4_0, q4_0)}
+
+
 class Cache:
     """Encoded by the reference, in the live layout, and seen through a view that leaves out some padding."""
 
     def __init__(self, name, plain):
         self.plain = plain
-        if name == "f16":
-            self.id, self.encoded = F16, plain.astype(np.float16)
-            self.decoded = self.encoded
+        if name in FLOATS:
+            self.id, dtype = FLOATS[name]
+            self.decoded = self.encoded = plain.astype(dtype)
+        elif name in UPSTREAM_CODECS:
+            self.id, encode = UPSTREAM_CODECS[name]
+            self.encoded, self.decoded = (
+                array.reshape(*plain.shape[:-1], -1) for array in encode(plain.reshape(-1, 32))
+            )
         else:
             self.id, self.encoded = CODECS[name].id, CODECS[name].encode(plain)
             self.decoded = CODECS[name].decode(self.encoded)
@@ -148,6 +175,10 @@ def test_the_fused_op(ggml, shape, masking):
         ("qjl1_256", "tbq3_0", 0.55),
         ("f16", "qjl1_256", 0.7),
         ("tbq3_tcq", "f16", 0.98),
+        ("q8_0", "tbq4_0", 0.99),
+        ("tbq4_0", "q8_0", 0.99),
+        ("q4_0", "tbq4_0", 0.98),
+        ("tbq4_0", "f32", 0.99),
     ],
 )
 def test_flash_attention_matches_the_reference_and_resembles_true_attention(
