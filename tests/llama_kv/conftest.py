@@ -1,3 +1,4 @@
+import json
 import sys
 import tarfile
 
@@ -13,6 +14,12 @@ def built_bundle(target, *arguments):
     command = [SCRIPTS / "scons", f"target={target}", f"version={plan.version}", *arguments]
     run(*command, cwd=REPOSITORY, timeout=None)
     return plan.bundle(plan.targets[target])
+
+
+def assert_all_ran(output):
+    results = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    assert {result["result"] for result in results} == {"ran"}
+    assert len({result["kernel"] for result in results}) == 9
 
 
 @pytest.fixture(scope="session")

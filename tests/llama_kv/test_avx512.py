@@ -11,7 +11,7 @@ import pytest
 from kernels.reference.codecs import CODECS
 from tests.commands import REPOSITORY, run, write
 from tests.llama_kv.bochs import add_system_libraries, boot
-from tests.llama_kv.test_standalone import assert_all_ran
+from tests.llama_kv.conftest import assert_all_ran
 
 pytestmark = pytest.mark.bundle
 

@@ -1,6 +1,5 @@
 """Builds of the kernels that the bundle does not make. Each takes about a minute."""
 
-import json
 import re
 from pathlib import Path
 
@@ -10,10 +9,20 @@ import pytest
 from kernels.reference import tables, train_tcq
 from tests.binaries.makers import require_tool
 from tests.commands import SCRIPTS, run
+from tests.llama_kv.conftest import assert_all_ran
 
 pytestmark = pytest.mark.slow
 
 AVX2 = [f"-DGGML_{feature}=ON" for feature in ("AVX", "AVX2", "FMA", "F16C")]
+
+
+@pytest.fixture(params=["avx2", pytest.param("avx512", marks=pytest.mark.long)])
+def features(request):
+    if request.param == "avx2":
+        return AVX2
+    if "avx512bw" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs a CPU with AVX-512")
+    return [*AVX2, "-DGGML_AVX512=ON"]
 
 
 def build(tree, folder, options, targets=("llama-kv-smoke",), compilers=("clang-19", "clang++-19")):
@@ -25,24 +34,18 @@ def build(tree, folder, options, targets=("llama-kv-smoke",), compilers=("clang-
     return folder / "bin/llama-kv-smoke"
 
 
-def assert_all_ran(output):
-    results = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    assert {result["result"] for result in results} == {"ran"}
-    assert len({result["kernel"] for result in results}) == 9
-
-
-def test_upstreams_tests_pass_with_our_cases(tree, tmp_path):
-    build(tree, tmp_path, AVX2, ["test-backend-ops", "test-quantize-fns"])
+def test_upstreams_tests_pass_with_our_cases(tree, tmp_path, features):
+    build(tree, tmp_path, features, ["test-backend-ops", "test-quantize-fns"])
     assert "Testing tbq3_tcq" in run(tmp_path / "test-quantize-fns")
     output = run(tmp_path / "test-backend-ops", "-b", "CPU", "-p", "tbq|qjl|polar")
     assert re.search(r"\b117/117 tests passed", output), output
 
 
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
-def test_under_a_sanitizer(tree, tmp_path, sanitizer):
+def test_under_a_sanitizer(tree, tmp_path, features, sanitizer):
     flags = [f"-DCMAKE_{language}_FLAGS=-fsanitize={sanitizer}" for language in ("C", "CXX")]
     flags += [f"-DCMAKE_{language}_FLAGS_RELEASE=-O1" for language in ("C", "CXX")]
-    assert_all_ran(run(build(tree, tmp_path, AVX2 + flags)))
+    assert_all_ran(run(build(tree, tmp_path, features + flags)))
 
 
 def test_neon_under_qemu(tree, tmp_path):
