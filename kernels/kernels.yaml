@@ -33,6 +33,8 @@ stage:
     - cpu/kv-cpu.h
     - cpu/kv-rows.c
     - cpu/attention.cpp
+    - cpu/row.h
+    - cpu/softmax.h
     - cpu/cache.h
     - cpu/format.h
     - cpu/tiles.h
