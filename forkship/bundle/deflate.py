@@ -18,9 +18,10 @@ _HEADER = b"\x1f\x8b\x08" + bytes(6) + b"\xff"  # with no name, time or system
 
 @contextmanager
 def gzip_writer(stream: BinaryIO) -> Iterator[RawIOBase]:
-    with ThreadPoolExecutor(posix.cores()) as pool:
+    cores = posix.cores()
+    with ThreadPoolExecutor(cores) as pool:
         stream.write(_HEADER)
-        writer = _Writer(stream, pool)
+        writer = _Writer(stream, pool, ahead=2 * cores)
         yield writer
         writer.finish()
 
@@ -33,8 +34,8 @@ def _deflate(before: bytes, block: bytes, ending: int) -> bytes:
 class _Writer(RawIOBase):
     """Each block is told the end of the one before, and ends on a byte, so together they are one stream."""
 
-    def __init__(self, stream: BinaryIO, pool: ThreadPoolExecutor) -> None:
-        self._stream, self._pool = stream, pool
+    def __init__(self, stream: BinaryIO, pool: ThreadPoolExecutor, ahead: int) -> None:
+        self._stream, self._pool, self._ahead = stream, pool, ahead
         self._waiting, self._before = bytearray(), b""
         self._started: deque[Future[bytes]] = deque()
         self._size = self._checksum = 0
@@ -46,7 +47,7 @@ class _Writer(RawIOBase):
         self._size += len(data)
         self._waiting += data
         while len(self._waiting) >= _BLOCK:
-            self._start_block(zlib.Z_SYNC_FLUSH, ahead=2 * posix.cores())
+            self._start_block(zlib.Z_SYNC_FLUSH, ahead=self._ahead)
         return len(data)
 
     def finish(self) -> None:
