@@ -107,7 +107,7 @@ struct SignPanel {
     static constexpr int ENTRIES = 16, FLOATS_PER_LEVEL = ENTRIES * PANEL / 4;
 
     // A whole panel outgrows the first-level cache, so every token uses one slice before any uses the next.
-    static constexpr int SLICE = 32;  // levels
+    static constexpr int SLICE = 64;  // levels
 
     static void arrange(const Matrix & queries, int levels, float * panel) {
         for (int first = 0; first < levels; first += SLICE) {
@@ -132,14 +132,16 @@ struct SignPanel {
         for (int first = 0; first < tile.levels; first += SLICE, panel += SLICE * FLOATS_PER_LEVEL) {
             for (int token = 0; token < tile.tokens; token++) {
                 const QjlReader key(block_at<QjlReader>(tile, token, first / QjlReader::LEVELS));
-                const uint32_t  signs = word_at(key.block->signs + first % QjlReader::LEVELS / 8);
-                for (int lane = 0; lane < PANEL; lane += LANES) {
-                    Floats sum = load(panel + signs % ENTRIES * PANEL + lane);
-                    for (int i = 1; i < SLICE / 4; i++) {
-                        sum = add(sum, load(panel + (i * ENTRIES + (signs >> 4 * i) % ENTRIES) * PANEL + lane));
-                    }
-                    store(scores[token] + lane, mul_add(sum, key.magnitude, load(scores[token] + lane)));
+                const uint8_t * signs = key.block->signs + first % QjlReader::LEVELS / 8;
+                const float *   entry = panel + *signs % ENTRIES * PANEL;
+                Floats          a = load(entry), b = load(entry + LANES);
+                for (int i = 1; i < SLICE / 4; i++) {
+                    entry = panel + (i * ENTRIES + (signs[i / 2] >> i % 2 * 4) % ENTRIES) * PANEL;
+                    a     = add(a, load(entry));
+                    b     = add(b, load(entry + LANES));
                 }
+                store(scores[token], mul_add(a, key.magnitude, load(scores[token])));
+                store(scores[token] + LANES, mul_add(b, key.magnitude, load(scores[token] + LANES)));
             }
         }
     }
