@@ -135,6 +135,7 @@ struct SignPanel {
                 const uint8_t * signs = key.block->signs + first % QjlReader::LEVELS / 8;
                 const float *   entry = panel + *signs % ENTRIES * PANEL;
                 Floats          a = load(entry), b = load(entry + LANES);
+#pragma GCC unroll 16
                 for (int i = 1; i < SLICE / 4; i++) {
                     entry = panel + (i * ENTRIES + (signs[i / 2] >> i % 2 * 4) % ENTRIES) * PANEL;
                     a     = add(a, load(entry));
