@@ -8,23 +8,13 @@ import pytest
 
 from kernels.reference.attention import attention, causal_mask, scores
 from kernels.reference.codecs import CODECS, Polar, Qjl, hadamard
-from tests.llama_kv.ggml import F16, F32, Q4_0, Q8_0
-from tests.llama_kv.test_ops import Cache, normal
+from tests.llama_kv.ggml import F16, F32
+from tests.llama_kv.test_ops import Cache, any_cache, normal
 
 # Sequences, positions, heads, KV heads, tokens. Between them they use each kv_attend_N, units that are
 # short of rows, short tiles, and several parts of several tiles.
 SHAPES = [(1, 1, 8, 2, 256), (2, 3, 6, 2, 67), (1, 1, 1, 1, 1), (1, 1, 2, 2, 700), (1, 2, 7, 1, 300)]
 BF16, Q5_0 = 30, 6
-
-
-def any_cache(device, name, plain):
-    if name not in ("q8_0", "q4_0"):
-        return Cache(name, plain)
-    cache = Cache("f16", plain)
-    cache.id = Q8_0 if name == "q8_0" else Q4_0
-    cache.encoded, cache.decoded = device.ggml.quantize(cache.id, plain), np.empty_like(plain)
-    getattr(device.ggml, f"dequantize_row_{name}")(cache.encoded, cache.decoded, plain.size)
-    return cache
 
 
 def check(device, build, expected):
@@ -193,8 +183,8 @@ class KernelCases:
     )
     def test_flash_attention(self, device, key_type, value_type, key_size, value_size):
         queries, mask = normal(2, 2, 6, key_size, seed=1), causal_mask(2, 150, 140)
-        keys = any_cache(device, key_type, normal(2, 150, 2, key_size))
-        values = any_cache(device, value_type, normal(2, 150, 2, value_size, seed=2))
+        keys = any_cache(device.ggml, key_type, normal(2, 150, 2, key_size))
+        values = any_cache(device.ggml, value_type, normal(2, 150, 2, value_size, seed=2))
         expected = attention(queries, keys.decoded, values.decoded, 0.1, mask)
         check(device, flash_attention(queries, keys, values, mask), expected)
 

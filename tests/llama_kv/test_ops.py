@@ -14,6 +14,7 @@ pytestmark = pytest.mark.bundle
 SHAPES = [(1, 1, 32, 8, 256), (2, 3, 6, 2, 67), (1, 19, 7, 1, 130), (1, 33, 6, 2, 65)]
 SHAPES += [(1, 1, 1, 1, 1), (1, 1, 2, 1, 700)]
 THREADS = (1, 2, 7)
+FLOATS = {"f16": (F16, np.float16), "f32": (F32, np.float32)}
 
 
 @pytest.fixture(params=["x64", "haswell", "skylakex"])
@@ -28,28 +29,6 @@ def normal(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, dtype=np.float32)
 
 
-def signed_codes(blocks, highest):
-    """Each block's scale as bytes, its codes, and the values that they stand for."""
-    scales = (np.abs(blocks).max(1, keepdims=True) / highest).astype(np.float16)
-    codes = np.rint(blocks / scales).astype(np.int8)
-    return scales.view(np.uint8), codes, codes * scales.astype(np.float32)
-
-
-def q8_0(blocks):
-    scales, codes, values = signed_codes(blocks, 127)
-    return np.hstack([scales, codes.view(np.uint8)]), values
-
-
-def q4_0(blocks):
-    scales, codes, values = signed_codes(blocks, 7)
-    low, high = np.hsplit((codes + 8).astype(np.uint8), 2)
-    return np.hstack([scales, low | high << 4]), values
-
-
-FLOATS = {"f16": (F16, np.float16), "f32": (F32, np.float32)}
-UPSTREAM_CODECS = {"q8_0": (Q8_0, q8_0), "q4_0": (Q4_0, q4_0)}
-
-
 class Cache:
     """Encoded by the reference, in the live layout, and seen through a view that leaves out some padding."""
 
@@ -58,11 +37,6 @@ class Cache:
         if name in FLOATS:
             self.id, dtype = FLOATS[name]
             self.decoded = self.encoded = plain.astype(dtype)
-        elif name in UPSTREAM_CODECS:
-            self.id, encode = UPSTREAM_CODECS[name]
-            self.encoded, self.decoded = (
-                array.reshape(*plain.shape[:-1], -1) for array in encode(plain.reshape(-1, 32))
-            )
         else:
             self.id, self.encoded = CODECS[name].id, CODECS[name].encode(plain)
             self.decoded = CODECS[name].decode(self.encoded)
@@ -71,6 +45,16 @@ class Cache:
         padded = np.pad(self.encoded.view(np.uint8), ((0, 0), (0, 5), (0, 0), (0, 0)), constant_values=0xFF)
         whole = graph.tensor(padded, self.id, self.plain.shape[-1])
         return graph.swapped(graph.op("view_4d", whole, *self.plain.shape[::-1], *padded.strides[2::-1], 0))
+
+
+def any_cache(ggml, name, plain):
+    if name not in ("q8_0", "q4_0"):
+        return Cache(name, plain)
+    cache = Cache("f16", plain)
+    cache.id = Q8_0 if name == "q8_0" else Q4_0
+    cache.encoded, cache.decoded = ggml.quantize(cache.id, plain), np.empty_like(plain)
+    getattr(ggml, f"dequantize_row_{name}")(cache.encoded, cache.decoded, plain.size)
+    return cache
 
 
 def check(ggml, build, expected):
@@ -186,8 +170,8 @@ def test_flash_attention_matches_the_reference_and_resembles_true_attention(
 ):
     queries, mask, scale = normal(2, positions, 6, size, seed=1), causal_mask(positions, 150, 100), size**-0.5
     keys, values = (
-        Cache(key_type, normal(2, 150, 2, size)),
-        Cache(value_type, normal(2, 150, 2, size, seed=2)),
+        any_cache(ggml, key_type, normal(2, 150, 2, size)),
+        any_cache(ggml, value_type, normal(2, 150, 2, size, seed=2)),
     )
 
     def build(graph):
